@@ -1,0 +1,92 @@
+"""Gathers the clues of a resource and reports the one that decides."""
+
+from collections.abc import Iterator, Mapping
+
+from kubevitals.kinds.conventions.clues import Clue, Says, weigh
+from kubevitals.kinds.conventions.conditions import Condition, condition_clues, conditions_of
+from kubevitals.kinds.conventions.generations import is_outdated, observed_by
+from kubevitals.kinds.conventions.intent import pause_clue, zero_size_clue
+from kubevitals.kinds.conventions.reading import Reading, Verdict
+from kubevitals.kinds.conventions.runs import is_finished_run
+from kubevitals.kinds.conventions.states import state_clues, word_clues
+
+LONGEST_TEXT = 300
+# Lists in which each entry is a separate verdict on the resource itself, by one parent or for one listener.
+_ATTACHMENTS = ("parents", "ancestors", "listeners", "ingress", "bindings")
+_WORST_FIRST = (Verdict.FAILING, Verdict.DOUBTFUL, Verdict.PROGRESSING, Verdict.HEALTHY, Verdict.PAUSED)
+_BAD = (Verdict.FAILING, Verdict.DOUBTFUL)
+
+ConditionLists = dict[str, dict[str, Condition]]
+
+
+def read_health(kind: str, generation: int, spec: object, status: object, annotations: Mapping[str, str]) -> Reading:
+    """Say what a resource reports of itself. `spec` and `status` may be JSON of any shape."""
+    fields = status if isinstance(status, dict) else {}
+    lists = dict(_condition_lists(fields))
+    observed = _highest_observed(fields, lists, generation)
+    if pause := pause_clue(spec, annotations):
+        return _reading(Verdict.PAUSED, pause, observed)
+
+    if isinstance(status, str):
+        decision = weigh(list(word_clues("status", status, "status", {}, whole=True)))
+    else:
+        decision = _decide(kind, generation, fields, lists)
+    if decision is None:
+        return Reading(Verdict.UNKNOWN, observed_generation=observed)
+
+    verdict, clue = decision
+    if verdict in _BAD and not clue.conclusive and (zero := zero_size_clue(spec)):
+        return _reading(Verdict.PAUSED, zero, observed)
+    if verdict is Verdict.FAILING and is_finished_run(kind, fields, clue):
+        verdict = Verdict.DOUBTFUL
+    return _reading(verdict, clue, observed)
+
+
+def _condition_lists(status: Mapping[str, object]) -> Iterator[tuple[str, dict[str, Condition]]]:
+    yield "status", conditions_of(status)
+    for key in _ATTACHMENTS:
+        entries = status.get(key)
+        for index, entry in enumerate(entries if isinstance(entries, list) else ()):
+            if isinstance(entry, dict):
+                yield f"status.{key}[{index}]", conditions_of(entry)
+
+
+def _highest_observed(status: Mapping[str, object], lists: ConditionLists, generation: int) -> int | None:
+    holders = [status, *(condition for conditions in lists.values() for condition in conditions.values())]
+    return max((seen for holder in holders if (seen := observed_by(holder, generation)) is not None), default=None)
+
+
+def _decide(
+    kind: str, generation: int, status: Mapping[str, object], lists: ConditionLists
+) -> tuple[Verdict, Clue] | None:
+    """Weigh the status and each attachment apart: acceptance by one parent does not excuse refusal by another."""
+    outdated = is_outdated(status, generation)
+    clues = {
+        path: condition_clues(conditions, path, kind, generation, status_outdated=outdated)
+        for path, conditions in lists.items()
+    }
+    for clue in state_clues(status, kind):
+        if outdated and clue.says <= Says.SUSPECT:
+            clue.says = Says.UNDECIDED
+        clues["status"].append(clue)
+    decisions = [decision for group in clues.values() if (decision := weigh(group))]
+    if decisions and decisions[0][0] is Verdict.PAUSED:
+        return decisions[0]
+    return min(decisions, key=lambda decision: _WORST_FIRST.index(decision[0]), default=None)
+
+
+def _reading(verdict: Verdict, clue: Clue, observed: int | None) -> Reading:
+    signal, field = clue.signal[:LONGEST_TEXT], clue.field[:LONGEST_TEXT]
+    if verdict not in _BAD:
+        reason = "" if verdict is Verdict.HEALTHY else clue.reason[:LONGEST_TEXT]
+        return Reading(verdict, signal, field, reason, observed_generation=observed)
+    return Reading(
+        verdict,
+        signal,
+        field,
+        clue.reason[:LONGEST_TEXT],
+        clue.message[:LONGEST_TEXT],
+        clue.since,
+        conclusive=clue.conclusive and verdict is Verdict.FAILING,
+        observed_generation=observed,
+    )

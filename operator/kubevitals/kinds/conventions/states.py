@@ -1,0 +1,138 @@
+"""Reads the fields of a status other than conditions: state words, booleans and errors."""
+
+import enum
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+
+from kubevitals.kinds.conventions.clues import Clue, Says
+from kubevitals.kinds.conventions.words import (
+    LONGEST_PHRASE,
+    Tone,
+    any_of,
+    complains,
+    plain,
+    text_of,
+    tone_of,
+    truth_of,
+)
+
+
+class Field(enum.Enum):
+    """What a field of a status is for, by its name."""
+
+    STATE = enum.auto()  # of the whole resource
+    PART_STATE = enum.auto()
+    FLAG = enum.auto()
+    PAUSE = enum.auto()
+    ERROR = enum.auto()
+    PAST_ERROR = enum.auto()
+    OTHER = enum.auto()
+    IGNORED = enum.auto()
+
+
+_STATE = "(?:phase|state|status|health|robustness)"
+_FIELDS = (
+    (Field.PAST_ERROR, any_of(r"^last (?:\w+ )?error(?: message)?$")),
+    # The past, the wished-for, and mirrors of an outside system, whose words the controller has already judged.
+    (Field.IGNORED, any_of("^(?:last|latest|previous|prev|old|desired|target|expected|requested|next|at)|history")),
+    (
+        Field.STATE,
+        any_of(
+            "^(?:(?:current|overall|printable|display|cluster|health|lifecycle|provisioning|operational|reconcil\\w+"
+            f"|application|app|resource) )?{_STATE}$"
+        ),
+    ),
+    (Field.PART_STATE, any_of(f"{_STATE}$|^(?:result|stage)$")),
+    (Field.FLAG, any_of("^(?:is )?(?:ready|healthy|available|valid|synced|reconciled|connected|succeeded|success)$")),
+    (Field.PAUSE, any_of("^(?:is )?(?:paused|suspended|hibernated|stopped)$")),
+    (Field.ERROR, any_of(r"^(?:\w+ )?(?:err|errors?|failure)(?: (?:message|msg|reason|description))?$")),
+)
+# What a word claims when it is the state of the whole resource, and when of a part.
+_CLAIMS: dict[Tone, tuple[Says | None, Says | None]] = {
+    Tone.FATAL: (Says.BROKEN, Says.PART_BROKEN),
+    Tone.ERROR: (Says.BROKEN, Says.PART_BROKEN),
+    Tone.ABSENT: (Says.PART_BROKEN, None),
+    Tone.UNREADY: (Says.UNREADY, Says.PART_UNREADY),
+    Tone.DOUBT: (Says.SUSPECT, None),
+    Tone.OFF: (Says.STOPPED, None),
+    Tone.MOOT: (Says.FINISHED, None),
+    Tone.BUSY: (Says.BUSY, Says.UNDECIDED),
+    Tone.DONE: (Says.FINISHED, Says.PART_WELL),
+    Tone.GOOD: (Says.WELL, Says.PART_WELL),
+    Tone.NEUTRAL: (None, None),
+}
+_MESSAGE_KEYS = ("message", "errorMessage", "failureMessage", "error", "statusMessage", "phaseReason", "description")
+_NO_ERROR = frozenset({"", "none", "nil", "null", "ok", "false", "n a", "0", "no error", "no errors"})
+
+
+def state_clues(status: Mapping[str, object], kind: str) -> Iterator[Clue]:
+    """What the status claims outside its conditions."""
+    for key, value in status.items():
+        field = _field_named(key[:LONGEST_PHRASE], kind)
+        path = f"status.{key}"
+        if field is Field.IGNORED:
+            continue
+        if field in (Field.ERROR, Field.PAST_ERROR):
+            if error := _error_text(value):
+                says = Says.PART_BROKEN if field is Field.ERROR else Says.SUSPECT
+                yield Clue(says, f"{key} is set", path, message=error)
+        elif isinstance(value, dict):
+            yield from _nested_state(key, value, field, kind)
+        elif field is Field.FLAG and (holds := truth_of(value)) is not None:
+            yield _explained(Says.WELL if holds else Says.UNREADY, f"{key}={str(holds).lower()}", path, status)
+        elif field is Field.PAUSE and truth_of(value):
+            yield Clue(Says.PAUSED, f"{key}=true", path)
+        elif field in (Field.STATE, Field.PART_STATE, Field.FLAG):
+            yield from word_clues(key, value, path, status, whole=field is Field.STATE)
+
+
+def word_clues(name: str, word: object, path: str, holder: Mapping[str, object], *, whole: bool) -> Iterator[Clue]:
+    """The claim of a state word or sentence, if it makes one."""
+    if not isinstance(word, str):
+        return
+    tone = tone_of(word)
+    says = _CLAIMS[tone][0 if whole else 1]
+    if says is not None:
+        clue = _explained(says, f"{name} {word}", path, holder)
+        clue.conclusive = says is Says.BROKEN and (tone is Tone.FATAL or word.lower() == "failed")
+        yield clue
+
+
+def _nested_state(key: str, holder: Mapping[str, object], field: Field, kind: str) -> Iterator[Clue]:
+    """States one level down, as in health.status. Of other objects only the health is read."""
+    for inner, word in holder.items():
+        if inner == "health" or (
+            field is not Field.OTHER and _field_named(inner[:LONGEST_PHRASE], kind) is Field.STATE
+        ):
+            whole = field is Field.STATE or inner == "health"
+            yield from word_clues(f"{key}.{inner}", word, f"status.{key}.{inner}", holder, whole=whole)
+
+
+def _explained(says: Says, signal: str, path: str, holder: Mapping[str, object]) -> Clue:
+    """Add the reason and message that stand beside a field. "Pending" beside an error is not progress."""
+    if says > Says.BUSY:
+        return Clue(says, signal, path)
+    reason = text_of(holder.get("reason") or holder.get("failureReason"))
+    message = next((text for key in _MESSAGE_KEYS if (text := text_of(holder.get(key)))), "")
+    if says in (Says.BUSY, Says.UNREADY) and complains(message or reason):
+        says = Says.PART_BROKEN if says is Says.BUSY else Says.BROKEN
+    return Clue(says, signal, path, reason, message, text_of(holder.get("lastTransitionTime")))
+
+
+def _error_text(value: object) -> str:
+    """An error may be text, an object with a message, or a list of either. A count is no error: it may be old."""
+    if isinstance(value, list) and value:
+        value = value[0]
+    if isinstance(value, dict):
+        value = value.get("message") or value.get("description")
+    text = text_of(value)
+    return "" if plain(text) in _NO_ERROR else text
+
+
+@lru_cache(maxsize=4096)
+def _field_named(key: str, kind: str) -> Field:
+    """A prefix made of the kind's own words adds nothing: "widgetState" on a Widget is "state"."""
+    own = plain(kind).split()
+    *qualifiers, noun = plain(key).split() or [""]
+    name = " ".join([*(word for word in qualifiers if word not in own), noun])
+    return next((field for field, pattern in _FIELDS if pattern.search(name)), Field.OTHER)
