@@ -1,0 +1,206 @@
+"""Drives kubevitals from outside, as a user does: its command line, the operator's process, the API."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pykube
+import requests
+import yaml
+from prometheus_client.parser import text_string_to_metric_families
+
+from lab import LabError
+from lab.tools import ROOT
+from tests import kit
+
+KUBEVITALS = Path(sys.executable).with_name("kubevitals")
+HOME_NAMESPACE = "kubevitals-system"
+
+
+def eventually(probe, timeout=60, interval=0.25):
+    """Return the first true value of `probe()`. A failed assertion, look-up or request in it counts as "not yet".
+
+    The timeout only ends a test that has failed; it is no claim about speed.
+    """
+    deadline = time.monotonic() + timeout
+    while True:
+        try:
+            value = probe()
+            assert value, f"still {value!r} after {timeout} s"
+            return value
+        except (AssertionError, LookupError, LabError, pykube.ObjectDoesNotExist, requests.ConnectionError):
+            if time.monotonic() > deadline:
+                raise
+        time.sleep(interval)
+
+
+def run_kubevitals(*arguments, cluster=None, stdin="", env=None, timeout=120):
+    """Run the command line to its end, as the user `kubevitals` of `cluster` if there is one."""
+    command = [KUBEVITALS, *map(str, arguments)]
+    options = {"input": stdin, "capture_output": True, "text": True, "timeout": timeout}
+    if cluster is None:
+        return subprocess.run(command, env=os.environ | (env or {}), **options)
+    with cluster.network():
+        return subprocess.run(command, env=product_env(cluster) | (env or {}), **options)
+
+
+def product_env(cluster, kubeconfig=None):
+    return cluster.env | {"KUBECONFIG": str(kubeconfig or cluster.kubeconfig_for("kubevitals"))}
+
+
+def client(cluster, kubeconfig=None):
+    """A pykube-ng client that reaches its cluster from any thread and network."""
+
+    class Client(pykube.HTTPClient):
+        def request(self, *arguments, **options):
+            with cluster.network():
+                return send(*arguments, **options)
+
+    api = Client(pykube.KubeConfig.from_file(kubeconfig or cluster.kubeconfig), timeout=30)
+    api.session.trust_env = False
+    send, api.session.request = api.session.request, api.request
+    return api
+
+
+def free_ports(count):
+    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
+    ports = [each.getsockname()[1] for each in sockets]
+    for each in sockets:
+        each.close()
+    return ports
+
+
+def install_crds(cluster):
+    """Give the cluster what the operator expects: its CRDs and its home namespace."""
+    crds = [crd for path in sorted((ROOT / "crds").glob("*.yaml")) for crd in yaml.safe_load_all(path.read_text())]
+    cluster.apply([kit.namespace(HOME_NAMESPACE), *crds])
+
+
+@contextmanager
+def kept_alive(cluster, *nodes):
+    """Renew the Leases of Nodes that have no kubelet. About 20 s after the block, the cluster finds them lost."""
+    done = threading.Event()
+
+    def renew():
+        cluster.apply([kit.node_lease(name) for name in nodes], "kube-node-lease", manager="kubelet")
+
+    def keep_renewing():
+        while not done.wait(4):
+            with suppress(LabError):  # A test may have stopped the API server.
+                renew()
+
+    renew()
+    keeper = threading.Thread(target=keep_renewing, daemon=True)
+    keeper.start()
+    try:
+        yield
+    finally:
+        done.set()
+        keeper.join()
+
+
+class Operator:
+    """`kubevitals run` in a process of its own. As a context manager: installed, started and ready, then stopped."""
+
+    def __init__(self, cluster, *arguments, kubeconfig=None, env=None, program=KUBEVITALS):
+        self.cluster = cluster
+        self.process = None
+        with cluster.network():
+            self.metrics_port, self.probe_port = free_ports(2)
+        ports = ["--metrics-port", self.metrics_port, "--probe-port", self.probe_port]
+        self._command = [str(word) for word in [program, "run", "--home-namespace", HOME_NAMESPACE, *ports, *arguments]]
+        self._env = product_env(cluster, kubeconfig) | (env or {})
+        self._log = Path(tempfile.mkdtemp(prefix="operator-", dir=cluster.folder), "log")
+        self._api = client(cluster)
+
+    def __enter__(self):
+        install_crds(self.cluster)
+        try:
+            self.start()
+        except BaseException:
+            self.stop()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        print(self.log)  # pytest shows it if the test failed.
+
+    def start(self, wait=True):
+        with self.cluster.network(), self._log.open("a") as log:
+            # setpriv has the kernel end the operator if the test run is killed.
+            command = ["setpriv", "--pdeathsig=KILL", *self._command]
+            self.process = subprocess.Popen(command, env=self._env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        if wait:
+            self.wait_until_ready()
+
+    def wait_until_ready(self):
+        def ready():
+            if self.process.poll() is not None:
+                raise RuntimeError(f"The operator exited with {self.process.returncode}:\n{self.log}")
+            assert self.probe("/readyz") == 200, self.log
+            return True
+
+        eventually(ready, timeout=90)
+
+    def stop(self):
+        """Stop it as the kubelet would, and return its exit code."""
+        self.process.terminate()
+        try:
+            return self.process.wait(30)
+        finally:
+            self.process.kill()
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def probe(self, path):
+        """The status code of a probe, or None while nothing listens."""
+        try:
+            return self._get(self.probe_port, path).status_code
+        except requests.ConnectionError:
+            return None
+
+    def metrics_text(self):
+        return self._get(self.metrics_port, "/metrics").text
+
+    def metrics(self, name, /, **labels):
+        """The samples of one metric that have these labels; each has `.labels` and `.value`."""
+        samples = (each for family in text_string_to_metric_families(self.metrics_text()) for each in family.samples)
+        return [each for each in samples if each.name == name and labels.items() <= each.labels.items()]
+
+    def metric(self, name, /, **labels):
+        """The sum of those samples: 0 if there is none."""
+        return sum(sample.value for sample in self.metrics(name, **labels))
+
+    def reports(self, namespace):
+        """The HealthReports of a namespace, by name."""
+        response = self._api.get(version="kubevitals.dev/v1alpha1", namespace=namespace, url="healthreports")
+        response.raise_for_status()
+        return {report["metadata"]["name"]: report for report in response.json()["items"]}
+
+    def report(self, namespace, name, timeout=60, **status):
+        """Wait for a report whose status has these values: `report(ns, "service-web", health="Failing")`."""
+
+        def matching():
+            report = self.reports(namespace)[name]
+            assert {key: report["status"].get(key) for key in status} == status, report["status"]
+            return report
+
+        return eventually(matching, timeout)
+
+    def _get(self, port, path):
+        with self.cluster.network(), requests.Session() as session:
+            session.trust_env = False
+            return session.get(f"http://127.0.0.1:{port}{path}", timeout=30)
