@@ -14,17 +14,25 @@ class Says(enum.IntEnum):
 
     PAUSED = enum.auto()  # a field whose only job is to say so
     BROKEN = enum.auto()  # the whole resource fails, with a cause
+    BAD_STATE = enum.auto()  # a state word that means failure
     STOPPED = enum.auto()  # a state or reason that means off; a fault may have stopped it
-    UNREADY = enum.auto()  # the whole resource does not work, and no cause is given
+    LACKING = enum.auto()  # the whole resource does not work for want of something
     PART_BROKEN = enum.auto()
+    UNREADY = enum.auto()  # the whole resource does not work, and no cause is given
     PART_UNREADY = enum.auto()
     SUSPECT = enum.auto()
-    BUSY = enum.auto()
+    HINT = enum.auto()  # worth a mention only when nothing else is known
+    BUSY = enum.auto()  # the resource's own state or summary is "being worked on"
+    WAITING = enum.auto()  # pending, or merely being reconciled, as a stuck resource is too
     FINISHED = enum.auto()
     READY = enum.auto()  # the resource's own summary, which outranks the details
     WELL = enum.auto()  # a good state word, which says less: "Running" is not "Ready"
     UNDECIDED = enum.auto()
     PART_WELL = enum.auto()
+
+    @property
+    def is_adverse(self) -> bool:
+        return self <= Says.HINT
 
 
 class Clue(msgspec.Struct, gc=False):
@@ -49,37 +57,42 @@ class Clue(msgspec.Struct, gc=False):
 
 
 _AT_FACE_VALUE = {
-    Says.PAUSED: Verdict.PAUSED,
-    Says.BROKEN: Verdict.FAILING,
-    Says.STOPPED: Verdict.PAUSED,
-    Says.UNREADY: Verdict.FAILING,
-    Says.PART_BROKEN: Verdict.FAILING,
-    Says.PART_UNREADY: Verdict.FAILING,
-    Says.SUSPECT: Verdict.DOUBTFUL,
-    Says.BUSY: Verdict.PROGRESSING,
-    Says.FINISHED: Verdict.HEALTHY,
-    Says.READY: Verdict.HEALTHY,
-    Says.WELL: Verdict.HEALTHY,
-    Says.UNDECIDED: Verdict.PROGRESSING,
-    Says.PART_WELL: Verdict.HEALTHY,
+    **dict.fromkeys((Says.PAUSED, Says.STOPPED), Verdict.PAUSED),
+    **dict.fromkeys((Says.BROKEN, Says.BAD_STATE, Says.LACKING, Says.UNREADY), Verdict.FAILING),
+    **dict.fromkeys((Says.PART_BROKEN, Says.PART_UNREADY), Verdict.FAILING),
+    **dict.fromkeys((Says.SUSPECT, Says.HINT), Verdict.DOUBTFUL),
+    **dict.fromkeys((Says.BUSY, Says.WAITING, Says.UNDECIDED), Verdict.PROGRESSING),
+    **dict.fromkeys((Says.FINISHED, Says.READY, Says.WELL, Says.PART_WELL), Verdict.HEALTHY),
 }
+_EXPLANATIONS = {Says.BUSY, Says.WAITING, Says.FINISHED}
 _SILENCED_BY = {
-    Says.UNREADY: {Says.BUSY, Says.FINISHED},
-    Says.PART_UNREADY: {Says.BUSY, Says.FINISHED, Says.READY, Says.WELL, Says.UNDECIDED},
+    Says.LACKING: {Says.FINISHED},
+    Says.UNREADY: _EXPLANATIONS,
+    Says.PART_UNREADY: {*_EXPLANATIONS, Says.READY, Says.UNDECIDED},
+    Says.HINT: {*_EXPLANATIONS, Says.READY, Says.WELL},
 }
 _DOUBTED_BY = {
-    Says.UNREADY: {Says.READY},
+    Says.BAD_STATE: {Says.READY},
+    Says.LACKING: {Says.READY, Says.BUSY},
     Says.PART_BROKEN: {Says.FINISHED, Says.READY, Says.WELL},
+    Says.UNREADY: {Says.READY},
+    Says.PART_UNREADY: {Says.WELL},
 }
 
 
 def weigh(clues: Sequence[Clue]) -> tuple[Verdict, Clue] | None:
     """The verdict, and the clue that decides it."""
     claims = {clue.says for clue in clues}
+    doubted = None
     for clue in sorted(clues, key=lambda clue: (clue.says, not clue.conclusive)):
         if not claims.isdisjoint(_SILENCED_BY.get(clue.says, ())):
             continue
         if not claims.isdisjoint(_DOUBTED_BY.get(clue.says, ())):
-            return Verdict.DOUBTFUL, clue
-        return _AT_FACE_VALUE[clue.says], clue
+            doubted = doubted or clue
+            continue
+        verdict = _AT_FACE_VALUE[clue.says]
+        if doubted is None or verdict is Verdict.PAUSED:
+            return verdict, clue
+        # A doubted clue is borne out by a later one, and still tells more of the cause.
+        return verdict if verdict is Verdict.FAILING else Verdict.DOUBTFUL, doubted
     return None

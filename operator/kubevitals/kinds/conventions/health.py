@@ -66,7 +66,7 @@ def _decide(
         for path, conditions in lists.items()
     }
     for clue in state_clues(status, kind):
-        if outdated and clue.says <= Says.SUSPECT:
+        if outdated and clue.says.is_adverse:
             clue.says = Says.UNDECIDED
         clues["status"].append(clue)
     decisions = [decision for group in clues.values() if (decision := weigh(group))]

@@ -12,10 +12,10 @@ _SWITCHES = {
     **dict.fromkeys(("stop", "stopped", "shutdown", "disable", "disabled"), True),
     **dict.fromkeys(("running", "enabled", "active"), False),
 }
-_WISHES = ("state", "desiredState", "powerState", "managementState", "runStrategy")
+_WISHES = ("state", "desiredState", "desiredPhase", "powerState", "managementState", "runStrategy")
 _OFF_WISHES = frozenset({"inactive", "removed", "absent"})
 # Only these sections speak for the whole resource; "backup.suspend" does not.
-_SECTIONS = ("runPolicy", "job")
+_SECTIONS = ("runPolicy", "job", "lifecycle")
 _SIZES = ("replicas", "instances", "size", "numberOfInstances")
 
 _PAUSING = any_of(

@@ -15,6 +15,7 @@ class Role(enum.Enum):
     COMPLETION = enum.auto()  # False until the work is done
     STEP = enum.auto()  # must hold for the spec to take effect: Synced, Accepted
     PART = enum.auto()  # one component works: DatabaseReady
+    SUCCESS = enum.auto()  # the last attempt worked: ReconcileSuccess
     OPTION = enum.auto()  # often False with nothing wrong: Active, Admitted
     FAULT = enum.auto()  # True is bad: Degraded, Stalled
     PART_FAULT = enum.auto()  # True is bad for one component or one attempt: BackupFailed
@@ -31,61 +32,58 @@ _WORK = "reconcil\\w+|sync|install|installation|deploy|deployment|release|apply|
 _BAD = "failed|failure|failing|errors?|errored|degraded|unhealthy|invalid|stalled"
 
 # The first match decides. Patterns see the type in plain words, less any domain prefix and the kind's own name.
-_ROLES = (
-    (Role.READY, any_of("^(?:is |resource )?ready$")),
-    (
-        Role.SUMMARY,
-        any_of("^(?:(?:is|cluster|resource|overall) )?(?:ready|available|healthy|health|operational|online)$"),
-    ),
-    (Role.OUTCOME, any_of("^succeeded$")),
-    (Role.COMPLETION, any_of("^(?:completed?|finished|done)$")),
+_VOCABULARY = (
+    (Role.READY, ["^(?:is |resource )?ready$"]),
+    (Role.SUMMARY, ["^(?:is |cluster |resource |overall )?(?:ready|available|healthy|health|operational|online)$"]),
+    (Role.OUTCOME, ["^succeeded$"]),
+    (Role.COMPLETION, ["^(?:completed?|finished|done)$"]),
     # "NoErrors" and "NotDegraded" turn a fault around; "UpdateAvailable" is news, not health.
-    (Role.OPTION, any_of(f"^(?:no|not) (?:\\w+ )?(?:{_BAD})$")),
-    (
-        Role.UNKNOWN,
-        any_of(r"(?:updates?|upgrades?|version|release) available$|^no|warnings?$|not (?:paused|suspended)"),
-    ),
-    (Role.PAUSE, any_of("^(?:(?:reconcil\\w+|cluster) )?(?:paused?|suspended|hibernat\\w+|stopped|halted|disabled)$")),
+    (Role.OPTION, [rf"^(?:no|not) (?:\w+ )?(?:{_BAD})$"]),
+    (Role.UNKNOWN, ["(?:updates?|upgrades?|version|release) available$|^no|warnings?$"]),
+    (Role.PAUSE, [r"^(?:reconcil\w+ |cluster )?(?:paused?|suspended|hibernat\w+|stopped|halted|disabled)$"]),
     (
         Role.FAULT,
-        any_of(
-            f"^(?:(?:{_WORK}|cluster|resource) )?(?:{_BAD})$",
+        [
+            f"^(?:(?:{_WORK}|cluster|resource|has) )?(?:{_BAD})$",
             r"^invalid \w+(?: error)?$|^error occurred$",
             "^(?:terminal|not ready|unavailable|irrecoverable|unrecoverable|rejected|denied|conflicted|misconfigured)$",
-        ),
+        ],
     ),
     (
         Role.PART_FAULT,
-        any_of(
-            f"(?:{_BAD}|missing|not found|not ready|unavailable|unreachable|unschedulable|exceeded)$",
+        [
+            f"(?:{_BAD}|missing|not found|not ready|unavailable|unreachable|unschedulable|unsupported|exceeded)$",
             "^(?:failed|error|invalid|missing)|^(?:recoverable|fallback)$",
-        ),
+        ],
     ),
-    (Role.UNKNOWN, any_of("not")),
+    (Role.UNKNOWN, ["not"]),
+    (Role.SUCCESS, [f"^(?:last )?(?:{_WORK}) (?:success|successful|succeeded)$|^success(?:ful)?$"]),
     (
         Role.STEP,
-        any_of(
-            f"^(?:(?:resources?|spec|config|configuration) )?(?:{_STEPS})$",
-            f"^(?:(?:last )?async operation|(?:last )?(?:{_WORK})) ?(?:success|successful|succeeded|completed?)?$",
-            "^success(?:ful)?$",
-        ),
+        [
+            f"^(?:resources? |spec |config |configuration )?(?:{_STEPS})$",
+            f"^(?:last )?(?:async operation|{_WORK})$",
+        ],
     ),
-    (Role.PART, any_of(f"(?:ready|available|healthy|reachable|succeeded|success|successful|ok|{_STEPS})$|^valid")),
+    (Role.PART, [f"(?:ready|available|healthy|reachable|succeeded|success|successful|ok|{_STEPS})$|^valid"]),
     (
         Role.ACTIVITY,
-        any_of(
-            "^(?:progressing|reconciling|creating|provisioning|initiali[sz]ing|installing|updating|upgrading|deploying)$",
-            "^(?:pending|issuing|starting|processing|restarting|deleting|rolling out|scaling(?: up| down)?)$|in progress$",
-        ),
+        [
+            "^(?:progressing|reconciling|creating|provisioning|initiali[sz]ing|installing)$",
+            "^(?:updating|upgrading|deploying)$|in progress$",
+            "^(?:pending|issuing|starting|processing|restarting|deleting|rolling out|scaling(?: up| down)?)$",
+        ],
     ),
     (
         Role.OPTION,
-        any_of(
-            "(?:active|running|admitted|initiali[sz]ed|created|scheduled|bound|resolved|found|launched|promoted|verified)$",
-            "(?:up to date|updated|completed?|generated|fetched|loaded|issued|authenticated|archiving|passed)$|^able to",
-        ),
+        [
+            "(?:active|running|admitted|initiali[sz]ed|created|scheduled|bound|resolved|found|launched|promoted)$",
+            "(?:up to date|updated|completed?|generated|fetched|loaded|issued|verified)$",
+            "(?:authenticated|archiving|passed)$|^able to",
+        ],
     ),
 )
+_ROLES = [(role, any_of(*phrases)) for role, phrases in _VOCABULARY]
 
 
 def role_of(condition_type: str, kind: str) -> Role:

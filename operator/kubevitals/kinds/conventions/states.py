@@ -9,10 +9,11 @@ from kubevitals.kinds.conventions.words import (
     LONGEST_PHRASE,
     Tone,
     any_of,
-    complains,
+    names_a_failure,
     plain,
     text_of,
     tone_of,
+    tone_of_message,
     truth_of,
 )
 
@@ -32,7 +33,7 @@ class Field(enum.Enum):
 
 _STATE = "(?:phase|state|status|health|robustness)"
 _FIELDS = (
-    (Field.PAST_ERROR, any_of(r"^last (?:\w+ )?error(?: message)?$")),
+    (Field.PAST_ERROR, any_of(r"^(?:last|latest|recent) (?:\w+ )?errors?(?: message)?$")),
     # The past, the wished-for, and mirrors of an outside system, whose words the controller has already judged.
     (Field.IGNORED, any_of("^(?:last|latest|previous|prev|old|desired|target|expected|requested|next|at)|history")),
     (
@@ -43,19 +44,21 @@ _FIELDS = (
         ),
     ),
     (Field.PART_STATE, any_of(f"{_STATE}$|^(?:result|stage)$")),
-    (Field.FLAG, any_of("^(?:is )?(?:ready|healthy|available|valid|synced|reconciled|connected|succeeded|success)$")),
+    (Field.FLAG, any_of("^(?:is )?(?:ready|healthy|available|valid|synced|reconciled|connected|compliant)$")),
     (Field.PAUSE, any_of("^(?:is )?(?:paused|suspended|hibernated|stopped)$")),
     (Field.ERROR, any_of(r"^(?:\w+ )?(?:err|errors?|failure)(?: (?:message|msg|reason|description))?$")),
 )
 # What a word claims when it is the state of the whole resource, and when of a part.
 _CLAIMS: dict[Tone, tuple[Says | None, Says | None]] = {
-    Tone.FATAL: (Says.BROKEN, Says.PART_BROKEN),
-    Tone.ERROR: (Says.BROKEN, Says.PART_BROKEN),
-    Tone.ABSENT: (Says.PART_BROKEN, None),
-    Tone.UNREADY: (Says.UNREADY, Says.PART_UNREADY),
-    Tone.DOUBT: (Says.SUSPECT, None),
+    Tone.FATAL: (Says.BAD_STATE, Says.PART_BROKEN),
+    Tone.ERROR: (Says.BAD_STATE, Says.PART_BROKEN),
+    Tone.ABSENT: (Says.LACKING, None),
+    Tone.LAPSED: (Says.SUSPECT, None),
+    Tone.UNREADY: (Says.UNREADY, Says.HINT),
+    Tone.DOUBT: (Says.SUSPECT, Says.HINT),
     Tone.OFF: (Says.STOPPED, None),
     Tone.MOOT: (Says.FINISHED, None),
+    Tone.WAITING: (Says.WAITING, Says.UNDECIDED),
     Tone.BUSY: (Says.BUSY, Says.UNDECIDED),
     Tone.DONE: (Says.FINISHED, Says.PART_WELL),
     Tone.GOOD: (Says.WELL, Says.PART_WELL),
@@ -72,6 +75,8 @@ def state_clues(status: Mapping[str, object], kind: str) -> Iterator[Clue]:
         path = f"status.{key}"
         if field is Field.IGNORED:
             continue
+        if key == "message" and tone_of_message(text_of(value)) is Tone.ERROR:
+            yield Clue(Says.HINT, "the message tells of an error", path, message=text_of(value))
         if field in (Field.ERROR, Field.PAST_ERROR):
             if error := _error_text(value):
                 says = Says.PART_BROKEN if field is Field.ERROR else Says.SUSPECT
@@ -79,7 +84,8 @@ def state_clues(status: Mapping[str, object], kind: str) -> Iterator[Clue]:
         elif isinstance(value, dict):
             yield from _nested_state(key, value, field, kind)
         elif field is Field.FLAG and (holds := truth_of(value)) is not None:
-            yield _explained(Says.WELL if holds else Says.UNREADY, f"{key}={str(holds).lower()}", path, status)
+            # False is also what a controller leaves in a field that it does not use, so any good word casts doubt.
+            yield _explained(Says.WELL if holds else Says.PART_UNREADY, f"{key}={str(holds).lower()}", path, status)
         elif field is Field.PAUSE and truth_of(value):
             yield Clue(Says.PAUSED, f"{key}=true", path)
         elif field in (Field.STATE, Field.PART_STATE, Field.FLAG):
@@ -94,7 +100,7 @@ def word_clues(name: str, word: object, path: str, holder: Mapping[str, object],
     says = _CLAIMS[tone][0 if whole else 1]
     if says is not None:
         clue = _explained(says, f"{name} {word}", path, holder)
-        clue.conclusive = says is Says.BROKEN and (tone is Tone.FATAL or word.lower() == "failed")
+        clue.conclusive = says is Says.BAD_STATE and (tone is Tone.FATAL or word.lower() == "failed")
         yield clue
 
 
@@ -110,12 +116,14 @@ def _nested_state(key: str, holder: Mapping[str, object], field: Field, kind: st
 
 def _explained(says: Says, signal: str, path: str, holder: Mapping[str, object]) -> Clue:
     """Add the reason and message that stand beside a field. "Pending" beside an error is not progress."""
-    if says > Says.BUSY:
+    if says > Says.WAITING:
         return Clue(says, signal, path)
     reason = text_of(holder.get("reason") or holder.get("failureReason"))
     message = next((text for key in _MESSAGE_KEYS if (text := text_of(holder.get(key)))), "")
-    if says in (Says.BUSY, Says.UNREADY) and complains(message or reason):
-        says = Says.PART_BROKEN if says is Says.BUSY else Says.BROKEN
+    if says in (Says.BUSY, Says.WAITING, Says.UNREADY, Says.PART_UNREADY) and (
+        tone_of_message(message) is Tone.ERROR or names_a_failure(reason)
+    ):
+        says = Says.BAD_STATE if says is Says.UNREADY else Says.PART_BROKEN
     return Clue(says, signal, path, reason, message, text_of(holder.get("lastTransitionTime")))
 
 

@@ -5,6 +5,7 @@ import re
 from functools import lru_cache
 
 LONGEST_PHRASE = 200  # bounds the work for one field, and the memory of the caches
+LONGEST_MESSAGE = 1000
 
 
 class Tone(enum.Enum):
@@ -13,10 +14,12 @@ class Tone(enum.Enum):
     FATAL = enum.auto()  # an error that no retry will cure
     ERROR = enum.auto()
     ABSENT = enum.auto()  # something needed is not there, which is normal for a while
+    LAPSED = enum.auto()  # a fault when given as a reason, but as a state it may be the intended end
     UNREADY = enum.auto()  # not working, with no cause given
     DOUBT = enum.auto()
     OFF = enum.auto()  # stopped on purpose
     MOOT = enum.auto()  # idle, unused or not applicable
+    WAITING = enum.auto()
     BUSY = enum.auto()
     DONE = enum.auto()
     GOOD = enum.auto()
@@ -24,7 +27,8 @@ class Tone(enum.Enum):
 
 
 ERRORS = frozenset({Tone.FATAL, Tone.ERROR})
-CAUSES = ERRORS | {Tone.ABSENT}
+LACKS = frozenset({Tone.ABSENT, Tone.LAPSED})
+UNDER_WAY = frozenset({Tone.WAITING, Tone.BUSY})
 
 
 def any_of(*alternatives: str) -> re.Pattern[str]:
@@ -33,85 +37,97 @@ def any_of(*alternatives: str) -> re.Pattern[str]:
 
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_TROUBLE = r"(?:errors?|fail\w+|problems?|issues?|warnings?|conflict\w*|degraded|stalled|blocked|missing|expired)"
-_DENIED_TROUBLE = any_of(rf"(?:no|not|non|without|zero|0) (?:\w+ )?{_TROUBLE}", rf"{_TROUBLE} (?:0|resolved|cleared)")
+_TROUBLE = (
+    r"(?:errors?|fail\w+|problems?|issues?|warnings?|conflict\w*|degraded|stalled|blocked|missing|expired|exceeded"
+    r"|stuck|timed out|invalid|unhealthy|mismatch\w*)"
+)
+_DENIED_TROUBLE = any_of(rf"(?:no|not|without|zero|0) (?:\w+ )?{_TROUBLE}$", rf"{_TROUBLE} (?:0|resolved|cleared)$")
 
 # The first match decides: "UpgradeFailed" is an error before it is an upgrade, "NotReady" unready before it is ready.
-_TONES = (
-    (Tone.BUSY, any_of("fail(?:ing|ed)? over$", "failover(?: in progress)?$", "not (?:yet|reconciled|started)")),
+_VOCABULARY = (
+    (Tone.BUSY, ["fail(?:ing|ed)? over$|failover(?: in progress)?$"]),
     (
         Tone.DOUBT,
-        any_of(
-            r"partial(?:ly)? (?:fail\w+|error)|with (?:errors?|warnings?)",
-            r"dependenc\w+ not (?:ready|met)|(?:user|manual) (?:action|intervention)$",
-        ),
+        [
+            r"partial(?:ly)? (?:fail\w+|error)|with (?:errors?|warnings?)|non ?compliant",
+            r"dependenc\w+ not (?:ready|met)|for (?:user|manual) (?:action|intervention)$",
+        ],
     ),
-    (
-        Tone.FATAL,
-        any_of("invalid|not valid|unrecoverable|irrecoverable|fatal|terminal|stalled|misconfigur\\w+|malformed"),
-    ),
+    (Tone.FATAL, [r"invalid|not valid|unrecoverable|irrecoverable|fatal|terminal|stalled|misconfigur\w+|malformed"]),
     (
         Tone.ERROR,
-        any_of(
+        [
             r"fail|fails|failed|failing|failures?|err|errors?|errored|exception|panic|crash\w*|oom\w*|back ?off",
-            r"denied|forbidden|unauthori[sz]ed|unauthenticated|rejected|refused|not (?:allowed|permitted|authori[sz]ed)",
-            r"broken|faulted|faulty|fault|corrupt\w*|critical|red|dead|lost|stuck|unreachable|unschedulable|unsuccessful",
-            r"timeout|timed ?out|exceeded|exhausted|insufficient|unsupported|not supported|incompatible|mismatch\w*",
-            r"conflict\w*|already (?:claimed|in use)|duplicate\w*|unable|cannot|can not|could not|bad|unresolv\w+",
-        ),
+            "denied|forbidden|unauthori[sz]ed|unauthenticated|rejected|refused|not (?:allowed|permitted|authori[sz]ed)",
+            r"broken|faulted|faulty|fault|corrupt\w*|critical|red|dead|lost|stuck|unreachable|unschedulable",
+            "timeout|timed ?out|exceeded|exhausted|limit reached|insufficient|unsupported|not supported|incompatible",
+            r"mismatch\w*|conflict\w*|already (?:claimed|in use)|duplicate\w*|unresolv\w+|unsuccessful",
+            "unable|cannot|can not|could not|bad|incorrect|wrong|illegal",
+        ],
     ),
     (
         Tone.OFF,
-        any_of(
-            r"paused?|pausing|suspend\w*|suspension|hibernat\w+|stopped|stopping|halted|shut ?down|shutoff|power(?:ed)? ?off",
-            r"disabled|deactivated|unmanaged|cancell?ed|cancell?ing|sleeping|asleep|scaled (?:down|to (?:zero|0))",
-            r"zero replicas|maintenance|retired|archived|on hold|^off$",
-        ),
+        [
+            r"paused?|pausing|suspend\w*|suspension|hibernat\w+|stopped|stopping|halted|shut ?down|shutoff",
+            "power(?:ed)? ?off|^off$|disabled|deactivated|unmanaged|cancell?ed|cancell?ing|sleeping|asleep",
+            "scaled down|scaled? (?:down )?to (?:zero|0)|zero replicas|maintenance|retired|archived|on hold",
+        ],
     ),
     (
         Tone.MOOT,
-        any_of(
-            r"not (?:required|needed|applicable|enabled|requested|used|in use|configured|specified|managed|active|set)",
-            r"idle|inactive|unused|standby|skipped|ignored|superseded|overridden|no traffic|detached|dry run|nothing to",
-            r"no (?:changes?|updates?|work)|not (?:the )?leader",
-        ),
+        [
+            "not (?:required|needed|applicable|enabled|requested|used|in use|managed|active|(?:the )?leader)",
+            "idle|inactive|unused|standby|skipped|ignored|superseded|overridden|no traffic|detached|dry run",
+            "no (?:changes?|updates?|work)|nothing to",
+        ],
     ),
-    (Tone.BUSY, any_of("wait|waiting|awaiting|pending|in ?progress|queued")),
-    (Tone.ABSENT, any_of(r"missing|not ?found|(?:does )?not exists?|no such|no matching|no \w+ found|expired|revoked")),
+    (Tone.WAITING, ["wait|waiting|awaiting|pending|queued|not (?:yet|reconciled|started)|yet$"]),
+    (Tone.ABSENT, [r"missing|not ?found|(?:does )?not exists?|no such|no matching|no \w+ found"]),
+    (Tone.LAPSED, ["expired|revoked|blocked|aborted|out of sync|already exists"]),
     (
         Tone.UNREADY,
-        any_of(
+        [
             r"not (?:\w+ )?(?:ready|available|healthy|running|synced|connected|accepted|ok|working|reachable)|notready",
-            r"no (?:\w+ )?(?:ready|available)|unready|unavailable|unhealthy|degraded|disconnected|offline|^down$",
-        ),
+            r"no (?:\w+ )?(?:ready|available)|unready|unavailable|unhealthy|degraded|abnormal|disconnected",
+            "offline|^down$",
+        ],
     ),
-    (Tone.DOUBT, any_of("warn|warnings?|yellow|amber|blocked|aborted|inconclusive|orphaned|out of sync|impaired")),
-    (Tone.GOOD, any_of("healthy|^running$|^serving$|^listening$|^watching$|^streaming$|^replicating$")),
+    (Tone.DOUBT, ["warn|warnings?|yellow|amber|inconclusive|orphaned|impaired"]),
+    (Tone.NEUTRAL, ["not|no|unknown"]),
+    (Tone.GOOD, ["healthy|^(?:serving|listening|watching|streaming|replicating|working)$"]),
     (
         Tone.BUSY,
-        any_of(
-            r"(?!(?:running|binding|setting|mapping|routing|nothing|existing|matching|missing)\b)\w{3,}ing|setting up",
-            r"^new$|init|initial|startup|bootstrap|submitted|requested|scheduled|started|scale (?:up|down)|roll ?out$",
-        ),
+        [
+            r"(?!(?:running|binding|setting|mapping|routing|nothing|existing|matching)\b)\w{3,}ing|setting up",
+            "in ?progress|^new$|init|initial|startup|bootstrap|submitted|requested|scheduled|scale (?:up|down)",
+        ],
     ),
-    (Tone.NEUTRAL, any_of("not|no|unknown")),
-    (Tone.DONE, any_of("succeeded|completed?|finished|done")),
+    (Tone.DONE, ["succeeded|completed?|finished|done"]),
     (
         Tone.GOOD,
-        any_of(
-            "ready|running|available|active|ok|green|online|up|bound|valid|success|successful|successfully|stable|normal",
-            "deployed|installed|provisioned|established|connected|synced|synchronized|reconciled|applied|accepted|created",
-            "attached|operational|current|enabled|good|passed|as expected|at latest known",
-        ),
+        [
+            "ready|running|available|active|ok|green|online|up|bound|valid|stable|normal",
+            "success|successful|successfully",
+            "deployed|installed|provisioned|established|connected|synced|synchronized|reconciled|applied|accepted",
+            "created|exists|initiali[sz]ed|attached|operational|current|enabled|good|passed|as expected|at latest known",
+        ],
     ),
 )
+_TONES = [(tone, any_of(*phrases)) for tone, phrases in _VOCABULARY]
+_FAILURE = any_of("failed|failure|err|error")
 
 # Messages quote names and settings ("timeout of 5m", "error-pages", "Failed: 0"), so only whole complaints count.
 _COMPLAINT = re.compile(
     r"(?<![\w./-])(?:failed (?:to|with|for)|(?:failed|error|exception):(?! 0)|errors? (?:while|when|occurred|\w+ing)"
-    r"|unable to|cannot|could not|couldn't|forbidden|denied|unauthorized|refused|not found|does not exist|no such"
+    r"|unable to|cannot|could not|couldn't|forbidden|denied|unauthorized|refused|no such host"
     r"|invalid|timed out|exceeded|crashloopbackoff|imagepullbackoff|errimagepull|unschedulable)(?![\w/-])"
     r"|^(?:error|failed)\b(?![-:])|(?<!\d )\bfailed\.?$"
+)
+_MESSAGE_TONES = (
+    (Tone.ERROR, _COMPLAINT),
+    (Tone.ABSENT, re.compile(r"\b(?:not found|does not exist|no such)\b")),
+    (Tone.OFF, re.compile(r"(?:^|\b(?:is|was|been) )(?:stopped|paused|suspended|hibernat\w+|disabled|scaled down)\b")),
+    (Tone.BUSY, re.compile(r"^(?!missing|nothing|warning)[a-z]{3,}ing\b|\bis (?:\w+ )?being\b|\bin progress\b")),
 )
 
 
@@ -131,9 +147,15 @@ def _tone_of(text: str) -> Tone:
     return next((tone for tone, pattern in _TONES if pattern.search(phrase)), Tone.NEUTRAL)
 
 
-def complains(message: str) -> bool:
-    """Whether free text tells of an error."""
-    return _COMPLAINT.search(message[:1000].lower()) is not None
+def names_a_failure(reason: str) -> bool:
+    """Whether a reason says "failed" or "error" in so many words."""
+    return tone_of(reason) in ERRORS and _FAILURE.search(plain(reason)) is not None
+
+
+def tone_of_message(message: str) -> Tone:
+    """The sense of free text, read more warily than a reason."""
+    text = message[:LONGEST_MESSAGE].lower()
+    return next((tone for tone, pattern in _MESSAGE_TONES if pattern.search(text)), Tone.NEUTRAL)
 
 
 def text_of(value: object) -> str:

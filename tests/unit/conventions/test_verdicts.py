@@ -1,0 +1,193 @@
+"""One status for each convention, and the verdict that it should get."""
+
+import pytest
+
+from kubevitals.kinds.conventions import Verdict
+from tests.unit.conventions.statuses import condition, read, status
+
+EARLIER = {"lastTransitionTime": "2026-01-01T10:00:00Z"}
+LATER = {"lastTransitionTime": "2026-01-01T11:00:00Z"}
+
+FAILING = {
+    "not ready, with a cause": status("Ready=False SecretSyncedError"),
+    "not ready, with none": status("Ready=False"),
+    "a boolean for a status": status({"type": "Ready", "status": False}),
+    "the kind's name in the type": status("WidgetReady=False", phase="Running"),
+    "a domain in the type": status("acme.io/Terminal=True"),
+    "unavailable after a finished rollout": status("Available=False", "Progressing=True NewReplicaSetAvailable"),
+    "a missed deadline": status("Available=True", "Progressing=False ProgressDeadlineExceeded"),
+    "degraded though available": status("Available=True", "Degraded=True"),
+    "negative summary": status("NotReady=True TimeoutException"),
+    "ready but refusing its spec": status("Ready=True", "Synced=False ReconcileError"),
+    "an error while reconciling": status("Ready=False BuildFailed", "Reconciling=True ProgressingWithRetry"),
+    "a hopeful reason with an error": status(condition("Ready=False Creating", "failed to create: access denied")),
+    "pending on what is not there": status(condition("Ready=False Pending", 'issuer "prod" not found')),
+    "never issued": status("Ready=False DoesNotExist", "Issuing=True DoesNotExist"),
+    "pending for want of a secret": status("Ready=False SecretNotFound", phase="Pending"),
+    "expired": status("Ready=False Expired"),
+    "a noun that ends like a verb": status("Ready=False MonitoringNotDeployed"),
+    "severity Error": status(condition("Ready=False WaitingForNetwork", severity="Error")),
+    "unknown because of an error": status("Ready=Unknown LaunchFailed"),
+    "a word for a status": status("Available=Degraded SomePodsNotReady"),
+    "a part, with no summary": status("DatabaseReady=False", "CacheReady=True"),
+    "a part's fault, with no summary": status("ResolutionFailed=True"),
+    "a strange type that says it failed": status("SecretWritten=False WriteFailed"),
+    "an error listed without a status": status({"type": "ComparisonError", "message": "no such path"}),
+    "an error after being ready": status(condition("Ready=True", **EARLIER), condition("Error=True", **LATER)),
+    "conditions keyed by type": {"conditions": {"Ready": {"status": "False"}}},
+    "refused by one parent of two": {"parents": [status("Accepted=True"), status("Accepted=False NoMatchingParent")]},
+    "a policy in conflict": {"ancestors": [status("Accepted=False Conflicted")]},
+    "one bad listener": status("Programmed=True", listeners=[status("ResolvedRefs=False InvalidCertificateRef")]),
+    "a phase": {"phase": "Failed"},
+    "a state in capitals": {"state": "CONFIG_ERROR"},
+    "a state named after the kind": {"widgetStatus": "SyncFailed"},
+    "a sentence": {"phase": "Unable to create the required objects"},
+    "a colour": {"phase": "Ready", "health": "red"},
+    "a nested health": {"health": {"status": "Degraded"}},
+    "the health of an engine": {"phase": "Ready", "engine": {"health": "HEALTH_ERR"}},
+    "pending beside an error": {"phase": "Pending", "message": "cannot reach the registry"},
+    "a boolean": {"ready": False},
+    "an error field": {"failureMessage": "the instance was terminated"},
+    "a list of errors": {"errors": [{"message": "no credentials"}]},
+    "stopped by a crash": status("Ready=False CrashLoopBackOff", phase="Stopped"),
+    "a bare word": "Error",
+}
+HEALTHY = {
+    "ready": status("Ready=True"),
+    "faults that do not hold": status("Available=True", "Degraded=False NoErrors", "Progressing=False AsExpected"),
+    "idle": status("Ready=True", "Active=False ScalerNotActive", "Fallback=False NoFallbackFound", "Paused=Unknown"),
+    "a part that is not in use": status("Ready=True", "CronJobAvailable=False CronJobNotAvailable"),
+    "a strange type beside a summary": status("Ready=True", "Frobnicated=False FrobFailed", "Drifted=True"),
+    "a mere notice": status("Ready=True", condition("CacheReady=False ProbeFailed", severity="Info")),
+    "a warning": status("Ready=True", "Warning=True DeprecatedField", "NoWarnings=False"),
+    "no update on offer": status("Installed=True", "UpdateAvailable=False"),
+    "a turned-around fault": status("Ready=True", "NotDegraded=True", "NoErrors=True"),
+    "a finished rollout": status("Available=True", "Progressing=True NewReplicaSetAvailable"),
+    "a history that ends well": status(
+        condition("Initializing=True", **EARLIER), condition("Error=True", **EARLIER), condition("Ready=True", **LATER)
+    ),
+    "an error since overcome": status(
+        condition("ReconcileError=True", **EARLIER), condition("ReconcileSuccess=True", **LATER)
+    ),
+    "a history, newest first": status(condition("Ready=True", **LATER), condition("Ready=False", **EARLIER)),
+    "not ready because it is over": status("Ready=False GuestNotRunning", phase="Succeeded"),
+    "a healthy sentence": {"phase": "Cluster in healthy state"},
+    "denied trouble": {"state": "NoErrors"},
+    "counts and the past": {"phase": "Running", "failed": 3, "errors": 2, "lastBackupStatus": "Failed"},
+    "empty errors": {"state": "ready", "error": "", "errors": [], "lastError": "<nil>"},
+    "an outside system's words": status("Ready=True", atProvider={"state": "failed", "health": "red"}),
+    "a boolean": {"ready": True},
+}
+PROGRESSING = {
+    "being created": status("Ready=False Creating", "Synced=True"),
+    "undecided": status("Ready=Unknown RevisionMissing"),
+    "a negative summary while starting": status("NotReady=True Creating"),
+    "severity Info": status(condition("Ready=False InstanceNotReady", severity="Info")),
+    "the phase explains it": status("Ready=False NotReady", phase="Provisioning", ready=False),
+    "another condition explains it": status("Available=False", "Progressing=True"),
+    "the message explains it": status(condition("ResourceSynced=False", "the database is currently being created")),
+    "a timeout that is a setting": status(condition("Ready=False Progressing", "Installing with timeout of 5m")),
+    "a name with error in it": status(condition("Ready=False Pending", "Waiting for error-pages. Failed: 0")),
+    "a failover": {"phase": "Failing over"},
+    "not yet taken up by a parent": {"parents": [status("Accepted=Unknown Pending")]},
+}
+DOUBTFUL = {
+    "a part fails under a good summary": status("Ready=True", "LastBackupSucceeded=False LastBackupFailed"),
+    "a part is down under a good phase": status("WorkersHealthy=False Unavailable", phase="Running"),
+    "the phase contradicts the summary": status("Ready=True", phase="Error"),
+    "ready since it was degraded": status(condition("Degraded=True", **EARLIER), condition("Ready=True", **LATER)),
+    "waiting on another resource": status("Ready=False DependencyNotReady"),
+    "something is absent during set-up": status("Ready=False InstanceNotExists", phase="Provisioning"),
+    "an aborted rollout that still serves": status("Available=True", "Progressing=False RolloutAborted"),
+    "yellow": {"health": "yellow"},
+    "an end that may be intended": {"state": "Expired"},
+    "partly failed": {"phase": "PartiallyFailed"},
+    "a past error": {"lastError": "connection refused"},
+    "an error under a good phase": {"phase": "Running", "error": "connection refused"},
+    "only a message": {"message": "failed to list buckets"},
+}
+PAUSED = {
+    "a condition": status("Ready=False ScalerFailed", "Paused=True"),
+    "a reason": status("Ready=False Suspended"),
+    "a step's reason": status("Ready=True", "Synced=False ReconcilePaused"),
+    "hibernation": status("Ready=False ClusterIsNotReady", "db.example.com/hibernation=True"),
+    "a stopped machine has no instance": status("Ready=False InstanceNotExists", printableStatus="Stopped"),
+    "scaled down for want of traffic": status("Ready=False NoTraffic"),
+    "a cancelled run": status("Succeeded=False Cancelled"),
+    "a boolean": {"ready": False, "hibernated": True},
+}
+UNKNOWN = {
+    "no status": None,
+    "an empty status": {},
+    "strange types": status("Frobnicated=False NotFrobnicated", "Throttled=False LimitNotExceeded", "Sticky=True"),
+    "queued for quota": status(condition("Admitted=False NoReservation", "couldn't assign a flavor")),
+    "a strange word": {"phase": "Primary"},
+    "fields of the wrong type": {"conditions": "Failed", "phase": 3, "ready": [], "parents": [None]},
+}
+CASES = {
+    Verdict.FAILING: FAILING,
+    Verdict.HEALTHY: HEALTHY,
+    Verdict.PROGRESSING: PROGRESSING,
+    Verdict.DOUBTFUL: DOUBTFUL,
+    Verdict.PAUSED: PAUSED,
+    Verdict.UNKNOWN: UNKNOWN,
+}
+
+
+@pytest.mark.parametrize(
+    ("reported", "verdict"),
+    [
+        pytest.param(reported, verdict, id=f"{verdict.value}: {story}")
+        for verdict, cases in CASES.items()
+        for story, reported in cases.items()
+    ],
+)
+def test_a_status_gets_its_verdict(reported, verdict):
+    assert read(reported).verdict is verdict
+
+
+@pytest.mark.parametrize(
+    "off",
+    [
+        {"spec": {"suspend": True}},
+        {"spec": {"running": False}},
+        {"spec": {"replicas": 0}},
+        {"spec": {"runStrategy": "Halted"}},
+        {"spec": {"runPolicy": {"suspend": True}}},
+        {"annotations": {"example.com/paused": ""}},
+        {"annotations": {"example.com/pause-reconciliation": "true"}},
+        {"annotations": {"example.com/paused-replicas": "0"}},
+        {"annotations": {"example.com/reconciliationLoop": "disabled"}},
+    ],
+)
+def test_what_is_off_on_purpose_does_not_fail(off):
+    assert read(status("Ready=False"), **off).verdict is Verdict.PAUSED
+
+
+@pytest.mark.parametrize(
+    "on",
+    [
+        {"spec": {"suspend": False, "replicas": False}},
+        {"spec": {"backup": {"suspend": True}}},
+        {"annotations": {"example.com/paused": "false"}},
+        {"annotations": {"example.com/pause-duration": "5m"}},
+        {"annotations": {"example.com/reconcile": "enabled"}},
+    ],
+)
+def test_a_look_alike_of_a_pause_hides_nothing(on):
+    assert read(status("Ready=False"), **on).verdict is Verdict.FAILING
+
+
+@pytest.mark.parametrize(
+    ("kind", "reported", "verdict"),
+    [
+        ("Backup", {"phase": "Failed"}, Verdict.DOUBTFUL),
+        ("Widget", status("Succeeded=False Failed"), Verdict.DOUBTFUL),
+        ("Widget", {"phase": "Failed", "finishedAt": "2026-01-01T10:00:00Z"}, Verdict.DOUBTFUL),
+        ("ScheduledBackup", {"phase": "Failed"}, Verdict.FAILING),
+        ("BackupLocation", {"phase": "Unavailable"}, Verdict.FAILING),
+        ("SchemaMigration", status("Ready=False ConnectionRefused"), Verdict.FAILING),
+    ],
+)
+def test_a_failed_run_is_advice_but_what_schedules_or_retries_it_fails(kind, reported, verdict):
+    assert read(reported, kind).verdict is verdict
