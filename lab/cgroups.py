@@ -16,14 +16,18 @@ def _unified() -> bool:
 def _hierarchies() -> dict[str, str]:
     """The cgroup v1 hierarchies by their controllers, each with the group that this process is in."""
     entries = (line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines())
-    return {names: group for _, names, group in entries if names and not names.startswith("name=")}
+    return {names: group for _, names, group in entries if names and _mount_point(names).is_mount()}
+
+
+def _mount_point(controllers: str) -> Path:
+    return (MOUNT / controllers.removeprefix("name=")).resolve()
 
 
 def groups_for(name: str) -> list[Path]:
     if _unified():
         # Under v2 a group that holds processes cannot hand controllers down, so the caller's own will not do.
         return [MOUNT / name]
-    return [MOUNT / controllers / group.lstrip("/") / name for controllers, group in _hierarchies().items()]
+    return [_mount_point(controllers) / group.lstrip("/") / name for controllers, group in _hierarchies().items()]
 
 
 def join(groups: list[Path]) -> None:
@@ -39,11 +43,10 @@ def remount() -> None:
     """Show a new cgroup namespace its own groups as the root, which is where the kubelet and runc look."""
     if not _unified():
         for controllers in _hierarchies():
-            run("umount", MOUNT / controllers)
-            run("mount", "-t", "cgroup", "-o", controllers, "cgroup", MOUNT / controllers)
-        for unused in MOUNT / "systemd", MOUNT / "unified":
-            if unused.is_mount():
-                run("umount", unused)
+            run("umount", _mount_point(controllers))
+            run("mount", "-t", "cgroup", "-o", controllers, "cgroup", _mount_point(controllers))
+        if (MOUNT / "unified").is_mount():
+            run("umount", MOUNT / "unified")  # Or runc would leave groups of its own in the machine's.
         return
     run("umount", MOUNT)
     run("mount", "-t", "cgroup2", "cgroup2", MOUNT)

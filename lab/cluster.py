@@ -10,6 +10,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Self
 
+import yaml
+
 from lab import credentials, images, network, programs, tools
 from lab.errors import LabError, run, wait_for
 from lab.programs import Mode
@@ -98,6 +100,12 @@ class Lab:
         with self.network():
             return run(*command, input=stdin, env=self.env)
 
+    def popen(self, *command: object, log: Path, env: Mapping[str, str] | None = None) -> subprocess.Popen[bytes]:
+        """Start a process on the cluster's network. The kernel ends it with the calling thread, at the latest."""
+        words = ["setpriv", "--pdeathsig=KILL", *map(str, command)]
+        with self.network(), log.open("a") as output:
+            return subprocess.Popen(words, env=env or self.env, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+
     def kubectl(self, *arguments: object, stdin: str = "") -> str:
         return self.run("kubectl", *arguments, stdin=stdin)
 
@@ -114,6 +122,13 @@ class Lab:
         for item in items:
             if item["kind"] == "CustomResourceDefinition":
                 self._wait_until_served(item["metadata"]["name"])
+
+    def apply_files(self, path: Path, namespace: str | None = None, manager: str = "deployer") -> None:
+        """Apply a YAML file, or those directly in a folder."""
+        files = sorted(path.glob("*.yaml")) if path.is_dir() else [path]
+        self.apply(
+            (item for file in files for item in yaml.safe_load_all(file.read_text()) if item), namespace, manager
+        )
 
     def kubeconfig_for(self, user: str) -> Path:
         """`kubevitals` may do anything, under its own name; `guest` only what RBAC grants it."""
@@ -137,8 +152,10 @@ class Lab:
 
     def load(self, archive: Path) -> None:
         """Put the images of an OCI or `docker save` archive on the node."""
+        self.pid("containerd")  # Without it, ctr would wait out its timeout.
+        ctr = ["nsenter", f"--mount={self._sandbox.namespace('mnt')}", "ctr", "--connect-timeout=60s"]
         with archive.open("rb") as stream:
-            self._ctr("images", "import", "-", stdin=stream)
+            run(*ctr, "--namespace=k8s.io", "images", "import", "-", stdin=stream, env=self.env)
 
     def load_busybox(self, *tags: str, command: Sequence[str] = ("sh",)) -> None:
         """Put busybox on the node under these names."""
@@ -149,18 +166,13 @@ class Lab:
     # Its programs, by their names: etcd, kube-apiserver, kube-controller-manager, kube-scheduler, containerd, kubelet
 
     def start(self, program: str, *flags: str) -> None:
-        """Start a program that is not running, and wait until it serves."""
+        """Start a program that is not running. For the API server and the node's programs, wait until it serves."""
         if self._find(program):
             raise LabError(f"{program} is already running.")
         self._sandbox.spawn(program, [*self._command(program), *flags])
-        try:
-            wait_for(f"{program} to start", lambda: self._find(program), timeout=15)
-        except LabError:
-            raise self._failure(program) from None
         if program == "kube-apiserver":
             self._wait_for(program, lambda: self._succeeds("get", "--raw=/readyz"))
         elif program == "containerd":
-            # ctr waits for the socket by itself.
             self.load_busybox(images.PAUSE, command=images.PAUSE_COMMAND)
             self.load_busybox(images.BUSYBOX)
         elif program == "kubelet":
@@ -181,7 +193,7 @@ class Lab:
         """For measuring a program, or for freezing it with SIGSTOP."""
         if pid := self._find(program):
             return pid
-        raise self._failure(program)
+        raise LabError("\n".join([f"{program} is not running. Its log ends:", *self.log(program).splitlines()[-15:]]))
 
     def log(self, program: str) -> str:
         return (self.folder / f"{program}.log").read_text(errors="replace")
@@ -195,9 +207,6 @@ class Lab:
     def _find(self, program: str) -> int | None:
         return self._sandbox.find(self._command(program))
 
-    def _failure(self, program: str) -> LabError:
-        return LabError("\n".join([f"{program} is not running. Its log ends:", *self.log(program).splitlines()[-15:]]))
-
     def _wait_for(self, program: str, serving: Callable[[], bool]) -> None:
         wait_for(f"{program} to serve", lambda: self.pid(program) and serving())
 
@@ -210,7 +219,3 @@ class Lab:
         except LabError:
             return False
         return True
-
-    def _ctr(self, *arguments: str, stdin: Any = subprocess.DEVNULL) -> None:
-        enter = ["nsenter", f"--mount={self._sandbox.namespace('mnt')}"]
-        run(*enter, "ctr", "--connect-timeout=60s", "--namespace=k8s.io", *arguments, stdin=stdin, env=self.env)

@@ -94,6 +94,7 @@ def main(folder: Path, groups: list[Path]) -> None:
         while order := json.loads(orders.readline()):
             with (folder / f"{order['program']}.log").open("a") as log:
                 subprocess.Popen(order["command"], stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            (folder / f"{order['program']}.started").touch()
 
 
 if __name__ == "__main__":

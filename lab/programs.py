@@ -104,7 +104,8 @@ def _containerd(folder: Path) -> list[str]:
     addresses = {"type": "host-local", "ranges": [[{"subnet": "10.244.0.0/22"}]], "routes": [{"dst": "0.0.0.0/0"}]}
     bridge = {"type": "bridge", "bridge": "cni0", "isGateway": True, "ipam": addresses}
     _write(folder / "cni/10-lab.conflist", json.dumps({"cniVersion": "1.0.0", "name": "lab", "plugins": [bridge]}))
-    _write(folder / f"registries/{REGISTRY}/hosts.toml", f'server = "http://127.0.0.1:{REGISTRY_PORT}"\n')
+    registry = f"http://127.0.0.1:{REGISTRY_PORT}"
+    _write(folder / f"registries/{REGISTRY}/hosts.toml", f'server = "{registry}"\n[host."{registry}"]\n')
     config = f"""
         version = 2
         root = "{folder}/state/containerd"

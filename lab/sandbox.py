@@ -78,7 +78,10 @@ class Sandbox:
         return Path("/proc", (self.folder / "pid").read_text(), "ns", kind)
 
     def spawn(self, program: str, command: Sequence[str]) -> None:
+        started = self.folder / f"{program}.started"
+        started.unlink(missing_ok=True)
         self._order({"program": program, "command": list(command)})
+        wait_for(f"{program} to start", started.exists, timeout=30)
 
     def find(self, command: Sequence[str]) -> int | None:
         """The id, as this machine knows it, of the sandbox's process whose command line begins so."""

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import pykube
 import requests
-import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from lab import LabError
@@ -56,15 +55,15 @@ def product_env(cluster, kubeconfig=None):
 
 def client(cluster, kubeconfig=None):
     """A pykube-ng client that reaches its cluster from any thread and network."""
+    api = pykube.HTTPClient(pykube.KubeConfig.from_file(kubeconfig or cluster.kubeconfig), timeout=30)
+    send = api.session.send
 
-    class Client(pykube.HTTPClient):
-        def request(self, *arguments, **options):
-            with cluster.network():
-                return send(*arguments, **options)
+    def send_inside(request, **options):
+        with cluster.network():
+            return send(request, **options)
 
-    api = Client(pykube.KubeConfig.from_file(kubeconfig or cluster.kubeconfig), timeout=30)
+    api.session.send = send_inside
     api.session.trust_env = False
-    send, api.session.request = api.session.request, api.request
     return api
 
 
@@ -78,8 +77,8 @@ def free_ports(count):
 
 def install_crds(cluster):
     """Give the cluster what the operator expects: its CRDs and its home namespace."""
-    crds = [crd for path in sorted((ROOT / "crds").glob("*.yaml")) for crd in yaml.safe_load_all(path.read_text())]
-    cluster.apply([kit.namespace(HOME_NAMESPACE), *crds])
+    cluster.apply_files(ROOT / "crds")
+    cluster.apply([kit.namespace(HOME_NAMESPACE)])
 
 
 @contextmanager
@@ -114,7 +113,7 @@ class Operator:
         with cluster.network():
             self.metrics_port, self.probe_port = free_ports(2)
         ports = ["--metrics-port", self.metrics_port, "--probe-port", self.probe_port]
-        self._command = [str(word) for word in [program, "run", "--home-namespace", HOME_NAMESPACE, *ports, *arguments]]
+        self._command = [program, "run", "--home-namespace", HOME_NAMESPACE, *ports, *arguments]
         self._env = product_env(cluster, kubeconfig) | (env or {})
         self._log = Path(tempfile.mkdtemp(prefix="operator-", dir=cluster.folder), "log")
         self._api = client(cluster)
@@ -133,10 +132,7 @@ class Operator:
         print(self.log)  # pytest shows it if the test failed.
 
     def start(self, wait=True):
-        with self.cluster.network(), self._log.open("a") as log:
-            # setpriv has the kernel end the operator if the test run is killed.
-            command = ["setpriv", "--pdeathsig=KILL", *self._command]
-            self.process = subprocess.Popen(command, env=self._env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        self.process = self.cluster.popen(*self._command, log=self._log, env=self._env)
         if wait:
             self.wait_until_ready()
 
