@@ -1,0 +1,1 @@
+"""The measures. Each records rows in a table or two."""

@@ -1,0 +1,1 @@
+"""A seeded, self-consistent cluster, as real controllers and kubelets would have left it."""
