@@ -51,8 +51,8 @@ def remount() -> None:
     run("umount", MOUNT)
     run("mount", "-t", "cgroup2", "cgroup2", MOUNT)
     join([MOUNT / "init"])
-    controllers = (MOUNT / "cgroup.controllers").read_text().split()
-    (MOUNT / "cgroup.subtree_control").write_text(" ".join(f"+{controller}" for controller in controllers))
+    available = (MOUNT / "cgroup.controllers").read_text().split()
+    (MOUNT / "cgroup.subtree_control").write_text(" ".join(f"+{controller}" for controller in available))
 
 
 def remove(groups: list[Path]) -> None:

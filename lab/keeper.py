@@ -18,8 +18,8 @@ def main(folder: Path) -> None:
         with subprocess.Popen([*unshare, sys.executable, "-m", "lab.init", folder, *groups]) as sandbox:
             (folder / "pid").write_text(str(sandbox.pid))
     finally:
-        shutil.rmtree(folder)
         cgroups.remove(groups)
+        shutil.rmtree(folder)
 
 
 if __name__ == "__main__":
