@@ -50,6 +50,13 @@ FAILING = {
     "an error field": {"failureMessage": "the instance was terminated"},
     "a list of errors": {"errors": [{"message": "no credentials"}]},
     "stopped by a crash": status("Ready=False CrashLoopBackOff", phase="Stopped"),
+    "not admitted by a router": {"ingress": [status("Admitted=False")]},
+    "a strange type of severity Error": status(condition("Tools=False NotRunning", severity="Error")),
+    "one of a list of states": {"phase": "Provisioning", "domainStatus": [{"status": "Active"}, {"status": "Failed"}]},
+    "one of a map of states": {"statuses": {"proxy": {"state": "Rejected"}}},
+    "degraded after a completed rollout": status("Completed=True", phase="Degraded"),
+    "inactive for want of something": status("Active=False FlavorNotFound"),
+    "a connection's state": {"connectionState": {"lastObservedState": "TRANSIENT_FAILURE"}},
     "a bare word": "Error",
 }
 HEALTHY = {
@@ -72,6 +79,9 @@ HEALTHY = {
     "a history, newest first": status(condition("Ready=True", **LATER), condition("Ready=False", **EARLIER)),
     "not ready because it is over": status("Ready=False GuestNotRunning", phase="Succeeded"),
     "a healthy sentence": {"phase": "Cluster in healthy state"},
+    "a tally without failures": {"status": "Synced 10 resources, 0 failed, 2 changed"},
+    "a strange type beside availability": status("Available=True", "Frobnicated=False FrobFailed"),
+    "a good type that starts badly": status("ErrorBudgetAvailable=True"),
     "denied trouble": {"state": "NoErrors"},
     "counts and the past": {"phase": "Running", "failed": 3, "errors": 2, "lastBackupStatus": "Failed"},
     "empty errors": {"state": "ready", "error": "", "errors": [], "lastError": "<nil>"},
@@ -88,6 +98,8 @@ PROGRESSING = {
     "the message explains it": status(condition("ResourceSynced=False", "the database is currently being created")),
     "a timeout that is a setting": status(condition("Ready=False Progressing", "Installing with timeout of 5m")),
     "a name with error in it": status(condition("Ready=False Pending", "Waiting for error-pages. Failed: 0")),
+    "a step for a reason": status("Ready=False CreateVolumes"),
+    "a sentence in the passive": status("Ready=False", phase="The primary is being restarted"),
     "a failover": {"phase": "Failing over"},
     "not yet taken up by a parent": {"parents": [status("Accepted=Unknown Pending")]},
 }

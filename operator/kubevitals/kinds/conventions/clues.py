@@ -20,6 +20,7 @@ class Says(enum.IntEnum):
     PART_BROKEN = enum.auto()
     UNREADY = enum.auto()  # the whole resource does not work, and no cause is given
     PART_UNREADY = enum.auto()
+    STRAY = enum.auto()  # a failure in a condition whose importance is not known
     SUSPECT = enum.auto()
     HINT = enum.auto()  # worth a mention only when nothing else is known
     BUSY = enum.auto()  # the resource's own state or summary is "being worked on"
@@ -59,7 +60,7 @@ class Clue(msgspec.Struct, gc=False):
 _AT_FACE_VALUE = {
     **dict.fromkeys((Says.PAUSED, Says.STOPPED), Verdict.PAUSED),
     **dict.fromkeys((Says.BROKEN, Says.BAD_STATE, Says.LACKING, Says.UNREADY), Verdict.FAILING),
-    **dict.fromkeys((Says.PART_BROKEN, Says.PART_UNREADY), Verdict.FAILING),
+    **dict.fromkeys((Says.PART_BROKEN, Says.PART_UNREADY, Says.STRAY), Verdict.FAILING),
     **dict.fromkeys((Says.SUSPECT, Says.HINT), Verdict.DOUBTFUL),
     **dict.fromkeys((Says.BUSY, Says.WAITING, Says.UNDECIDED), Verdict.PROGRESSING),
     **dict.fromkeys((Says.FINISHED, Says.READY, Says.WELL, Says.PART_WELL), Verdict.HEALTHY),
@@ -69,6 +70,7 @@ _SILENCED_BY = {
     Says.LACKING: {Says.FINISHED},
     Says.UNREADY: _EXPLANATIONS,
     Says.PART_UNREADY: {*_EXPLANATIONS, Says.READY, Says.UNDECIDED},
+    Says.STRAY: {Says.FINISHED, Says.READY, Says.WELL},
     Says.HINT: {*_EXPLANATIONS, Says.READY, Says.WELL},
 }
 _DOUBTED_BY = {

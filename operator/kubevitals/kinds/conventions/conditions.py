@@ -35,6 +35,8 @@ def condition_clues(
     recovered = _recovery_time(conditions, kind)
     for name, condition in conditions.items():
         role = role_of(name, kind)
+        if name == "Admitted" and path != "status":  # from a parent it is consent; on the resource, its turn in a queue
+            role = Role.STEP
         value = condition.get("status", True if role in NEGATIVE else None)  # some list an error only while it holds
         reason, message = text_of(condition.get("reason")), text_of(condition.get("message"))
         says = claim_of(role, value, reason, message, text_of(condition.get("severity")).lower())

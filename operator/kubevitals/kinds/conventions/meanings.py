@@ -109,9 +109,13 @@ def _undecided(role: Role, status: Tone, reason: Tone) -> Says | None:
 def _unmet(role: Role, reason: str, message: str, severity: str) -> Says | None:
     if severity == "info":
         return Says.BUSY if role in _WHOLE and tone_of(reason) is not Tone.OFF else None
-    if role is Role.UNKNOWN:  # its polarity is anyone's guess, unless its own reason says that it failed
-        return Says.PART_UNREADY if names_a_failure(reason) else None
+    if role is Role.UNKNOWN:  # its polarity is anyone's guess, unless it says that it failed
+        if severity == "error":
+            return Says.PART_BROKEN
+        return Says.STRAY if names_a_failure(reason) else None
     if role is Role.OPTION:
+        if tone_of(reason) is Tone.ABSENT:
+            return Says.STRAY
         return Says.PART_BROKEN if tone_of(reason) in ERRORS else None
     tone = _explanation(reason, message)
     if severity == "error" and tone is not Tone.OFF:

@@ -53,7 +53,7 @@ _VOCABULARY = (
         Role.PART_FAULT,
         [
             f"(?:{_BAD}|missing|not found|not ready|unavailable|unreachable|unschedulable|unsupported|exceeded)$",
-            "^(?:failed|error|invalid|missing)|^(?:recoverable|fallback)$",
+            r"^(?:failed|error \w+ing|invalid|missing)|^(?:recoverable|fallback)$",
         ],
     ),
     (Role.UNKNOWN, ["not"]),

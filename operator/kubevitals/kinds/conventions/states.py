@@ -3,9 +3,11 @@
 import enum
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import islice
 
 from kubevitals.kinds.conventions.clues import Clue, Says
 from kubevitals.kinds.conventions.words import (
+    ERRORS,
     LONGEST_PHRASE,
     Tone,
     any_of,
@@ -34,16 +36,18 @@ class Field(enum.Enum):
 _STATE = "(?:phase|state|status|health|robustness)"
 _FIELDS = (
     (Field.PAST_ERROR, any_of(r"^(?:last|latest|recent) (?:\w+ )?errors?(?: message)?$")),
+    (Field.STATE, any_of(f"^(?:last )?observed {_STATE}$")),
     # The past, the wished-for, and mirrors of an outside system, whose words the controller has already judged.
-    (Field.IGNORED, any_of("^(?:last|latest|previous|prev|old|desired|target|expected|requested|next|at)|history")),
+    (Field.IGNORED, any_of("^(?:last|latest|previous|prev|old|desired|target|expected|requested|next|at|on)|history")),
     (
         Field.STATE,
         any_of(
             "^(?:(?:current|overall|printable|display|cluster|health|lifecycle|provisioning|operational|reconcil\\w+"
-            f"|application|app|resource) )?{_STATE}$"
+            f"|application|app|resource) )?{_STATE}$",
+            "^(?:provisioning|lifecycle)$",
         ),
     ),
-    (Field.PART_STATE, any_of(f"{_STATE}$|^(?:result|stage)$")),
+    (Field.PART_STATE, any_of(f"{_STATE}$|statuses$|^(?:result|stage)$")),
     (Field.FLAG, any_of("^(?:is )?(?:ready|healthy|available|valid|synced|reconciled|connected|compliant)$")),
     (Field.PAUSE, any_of("^(?:is )?(?:paused|suspended|hibernated|stopped)$")),
     (Field.ERROR, any_of(r"^(?:\w+ )?(?:err|errors?|failure)(?: (?:message|msg|reason|description))?$")),
@@ -65,6 +69,7 @@ _CLAIMS: dict[Tone, tuple[Says | None, Says | None]] = {
     Tone.NEUTRAL: (None, None),
 }
 _MESSAGE_KEYS = ("message", "errorMessage", "failureMessage", "error", "statusMessage", "phaseReason", "description")
+_MOST_MEMBERS = 50  # one object must not cost more than its neighbours by much
 _NO_ERROR = frozenset({"", "none", "nil", "null", "ok", "false", "n a", "0", "no error", "no errors"})
 
 
@@ -81,8 +86,11 @@ def state_clues(status: Mapping[str, object], kind: str) -> Iterator[Clue]:
             if error := _error_text(value):
                 says = Says.PART_BROKEN if field is Field.ERROR else Says.SUSPECT
                 yield Clue(says, f"{key} is set", path, message=error)
-        elif isinstance(value, dict):
-            yield from _nested_state(key, value, field, kind)
+        elif isinstance(value, dict | list):
+            if isinstance(value, dict):
+                yield from _nested_state(key, value, field, kind)
+            if field in (Field.STATE, Field.PART_STATE):
+                yield from _failed_members(key, value)
         elif field is Field.FLAG and (holds := truth_of(value)) is not None:
             # False is also what a controller leaves in a field that it does not use, so any good word casts doubt.
             yield _explained(Says.WELL if holds else Says.PART_UNREADY, f"{key}={str(holds).lower()}", path, status)
@@ -98,6 +106,8 @@ def word_clues(name: str, word: object, path: str, holder: Mapping[str, object],
         return
     tone = tone_of(word)
     says = _CLAIMS[tone][0 if whole else 1]
+    if whole and word.lower() == "degraded":  # unlike "not ready", it is never a stage of starting up
+        says = Says.BAD_STATE
     if says is not None:
         clue = _explained(says, f"{name} {word}", path, holder)
         clue.conclusive = says is Says.BAD_STATE and (tone is Tone.FATAL or word.lower() == "failed")
@@ -112,6 +122,17 @@ def _nested_state(key: str, holder: Mapping[str, object], field: Field, kind: st
         ):
             whole = field is Field.STATE or inner == "health"
             yield from word_clues(f"{key}.{inner}", word, f"status.{key}.{inner}", holder, whole=whole)
+
+
+def _failed_members(key: str, members: Mapping[str, object] | list[object]) -> Iterator[Clue]:
+    """Failures in a collection of states, such as one for each domain or component."""
+    entries = members.items() if isinstance(members, Mapping) else enumerate(members)
+    for name, member in islice(entries, _MOST_MEMBERS):
+        if isinstance(member, dict):
+            for inner in ("state", "status", "phase"):
+                if tone_of(word := text_of(member.get(inner))) in ERRORS:
+                    place = f"{key}[{name}].{inner}"
+                    yield from word_clues(place, word, f"status.{place}", member, whole=False)
 
 
 def _explained(says: Says, signal: str, path: str, holder: Mapping[str, object]) -> Clue:

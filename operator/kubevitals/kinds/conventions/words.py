@@ -41,11 +41,16 @@ _TROUBLE = (
     r"(?:errors?|fail\w+|problems?|issues?|warnings?|conflict\w*|degraded|stalled|blocked|missing|expired|exceeded"
     r"|stuck|timed out|invalid|unhealthy|mismatch\w*)"
 )
-_DENIED_TROUBLE = any_of(rf"(?:no|not|without|zero|0) (?:\w+ )?{_TROUBLE}$", rf"{_TROUBLE} (?:0|resolved|cleared)$")
+_DENIED_TROUBLE = any_of(
+    rf"(?:no|not|without) (?:\w+ )?{_TROUBLE}$",
+    rf"(?:zero|0) {_TROUBLE}",
+    rf"{_TROUBLE} (?:0|resolved|cleared|free)$",
+    "fault tolerant",
+)
 
 # The first match decides: "UpgradeFailed" is an error before it is an upgrade, "NotReady" unready before it is ready.
 _VOCABULARY = (
-    (Tone.BUSY, ["fail(?:ing|ed)? over$|failover(?: in progress)?$"]),
+    (Tone.BUSY, ["fail(?:ing|ed)? over$|failover(?: in progress)?$|is being"]),
     (
         Tone.DOUBT,
         [
@@ -70,7 +75,8 @@ _VOCABULARY = (
         [
             r"paused?|pausing|suspend\w*|suspension|hibernat\w+|stopped|stopping|halted|shut ?down|shutoff",
             "power(?:ed)? ?off|^off$|disabled|deactivated|unmanaged|cancell?ed|cancell?ing|sleeping|asleep",
-            "scaled down|scaled? (?:down )?to (?:zero|0)|zero replicas|maintenance|retired|archived|on hold",
+            "scaled down|scaled? (?:down )?to (?:zero|0)|zero replicas|no replicas (?:requested|desired)",
+            "maintenance|retired|archived|on hold",
         ],
     ),
     (
@@ -83,7 +89,7 @@ _VOCABULARY = (
     ),
     (Tone.WAITING, ["wait|waiting|awaiting|pending|queued|not (?:yet|reconciled|started)|yet$"]),
     (Tone.ABSENT, [r"missing|not ?found|(?:does )?not exists?|no such|no matching|no \w+ found"]),
-    (Tone.LAPSED, ["expired|revoked|blocked|aborted|out of sync|already exists"]),
+    (Tone.LAPSED, ["expired|revoked|blocked|aborted|out of sync|already exists|problems?|unusable"]),
     (
         Tone.UNREADY,
         [
@@ -93,7 +99,7 @@ _VOCABULARY = (
         ],
     ),
     (Tone.DOUBT, ["warn|warnings?|yellow|amber|inconclusive|orphaned|impaired"]),
-    (Tone.NEUTRAL, ["not|no|unknown"]),
+    (Tone.NEUTRAL, ["not|no|unknown|(?:required|limited|terminated)$"]),
     (Tone.GOOD, ["healthy|^(?:serving|listening|watching|streaming|replicating|working)$"]),
     (
         Tone.BUSY,
@@ -109,9 +115,12 @@ _VOCABULARY = (
             "ready|running|available|active|ok|green|online|up|bound|valid|stable|normal",
             "success|successful|successfully",
             "deployed|installed|provisioned|established|connected|synced|synchronized|reconciled|applied|accepted",
-            "created|exists|initiali[sz]ed|attached|operational|current|enabled|good|passed|as expected|at latest known",
+            "created|exists|initiali[sz]ed|attached|operational|current|enabled|good|passed",
+            "as expected|at latest known",
         ],
     ),
+    # A bare command names the step that is under way.
+    (Tone.BUSY, ["^(?:create|generate|deploy|install|provision|configure|prepare|update|upgrade|restart|restore)"]),
 )
 _TONES = [(tone, any_of(*phrases)) for tone, phrases in _VOCABULARY]
 _FAILURE = any_of("failed|failure|err|error")
