@@ -7,7 +7,7 @@ The API server reads JSON from etcd as well as protobuf, and serves either in th
 import asyncio
 from collections.abc import Iterable, Iterator
 
-import aetcd
+import aetcd  # type: ignore[import-untyped]
 import msgspec
 
 from benchmarks.resources import Resource

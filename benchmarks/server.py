@@ -1,12 +1,14 @@
 """A bare lab (etcd and the API server), filled with one generated cluster after another."""
 
 import json
+import os
+import pickle
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 
 import urllib3
 from prometheus_client.parser import text_string_to_metric_families
@@ -60,9 +62,14 @@ class Server:
         self.etcd.put(map(self._note, objects))
         self.start_api_server()
         # Left as JSON, an object that is read from etcd would cost the server several times what it does in life.
-        converted = list(self._as_protobuf())
-        self.lab.stop("kube-apiserver")
-        self.etcd.put_values(converted)
+        with TemporaryFile(dir=self.scratch) as spool:
+            written = 0
+            for value in self._as_protobuf():
+                pickle.dump(value, spool)
+                written += 1
+            self.lab.stop("kube-apiserver")
+            spool.seek(0)
+            self.etcd.put_values(pickle.load(spool) for _ in range(written))
         self.start_api_server()
 
     def _note(self, obj: Json) -> Json:
@@ -160,7 +167,10 @@ def running_server() -> Iterator[Server]:
                 "--request-timeout=10m",
             ],
         }
+        # Left to itself, the API server's garbage would leave no room for the baseline at 150,000 pods.
+        os.environ["GOMEMLIMIT"] = "10GiB"
         with Lab(mode=Mode.BARE, flags=flags) as lab, lab.network():
+            del os.environ["GOMEMLIMIT"]  # The lab's programs have it now; the baselines must not.
             server = Server(lab, scratch)
             try:
                 yield server

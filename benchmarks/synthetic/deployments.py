@@ -70,6 +70,7 @@ def _replica_set(mint: Mint, app: App, owner: Json, revision: int, template: Jso
     digest = mint.suffix(10)
     label = {"pod-template-hash": digest}
     annotations = {
+        **owner["metadata"]["annotations"],
         _REVISION: str(revision),
         "deployment.kubernetes.io/desired-replicas": str(app.replicas),
         "deployment.kubernetes.io/max-replicas": str(app.replicas + 1),

@@ -52,7 +52,7 @@ def node_objects(mint: Mint, node: Node) -> Iterator[Json]:
         "node.alpha.kubernetes.io/ttl": "0",
         "volumes.kubernetes.io/controller-managed-attach-detach": "true",
     }
-    metadata = {"name": node.name, "labels": labels, "annotations": annotations}
+    metadata: Json = {"name": node.name, "labels": labels, "annotations": annotations}
     obj = mint.object("v1/Node", metadata, joined, "kubelet", spec={"providerID": f"example://{mint.hex(17)}"})
     heartbeat = mint.ago(0, 60)
     yield set_status(obj, _status(mint, node, joined, heartbeat), heartbeat, "kubelet")

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import msgspec
+
 from benchmarks.synthetic import custom, storage, templates, traffic
 from benchmarks.synthetic.app import App
 from benchmarks.synthetic.events import pod_events
@@ -100,4 +102,6 @@ def _revision(mint: Mint, app: App, owner: Json, hash_label: str) -> Json:
     labels = {**app.labels, hash_label: digest}
     metadata = app.metadata(f"{app.name}-{digest}", labels=labels, ownerReferences=owned_by(owner))
     obj = mint.object("apps/v1/ControllerRevision", metadata, app.created, CONTROLLERS, revision=1, data={})
-    return {**obj, "data": {"spec": {"template": {"$patch": "replace", **owner["spec"]["template"]}}}}
+    patch = {"spec": {"template": {"$patch": "replace", **owner["spec"]["template"]}}}
+    # The controllers compare these bytes with their own, in which keys are sorted.
+    return {**obj, "data": msgspec.to_builtins(patch, order="sorted")}

@@ -58,6 +58,8 @@ def _slice(mint: Mint, fleet: Fleet, app: App, owner: Json, pods: list[Json]) ->
         "kubernetes.io/service-name": app.name,
         "endpointslice.kubernetes.io/managed-by": "endpointslice-controller.k8s.io",
     }
+    if owner["spec"]["clusterIP"] == "None":
+        labels["service.kubernetes.io/headless"] = ""
     name = f"{app.name}-{mint.suffix()}"
     metadata = app.metadata(name, labels=labels, generateName=f"{app.name}-", ownerReferences=owned_by(owner))
     endpoints = [
