@@ -1,0 +1,20 @@
+"""Waiting before another try."""
+
+import random
+
+_FIRST_SECONDS = 0.25
+_LONGEST_SECONDS = 15.0
+
+
+class Backoff:
+    def __init__(self) -> None:
+        self._ceiling = _FIRST_SECONDS
+
+    def reset(self) -> None:
+        self._ceiling = _FIRST_SECONDS
+
+    def next(self, at_least: float = 0) -> float:
+        """Seconds to wait: doubling, jittered so that many loops do not return together, and never before told."""
+        seconds = random.uniform(self._ceiling / 2, self._ceiling)
+        self._ceiling = min(2 * self._ceiling, _LONGEST_SECONDS)
+        return at_least + seconds

@@ -1,0 +1,145 @@
+"""Requests to the API server. Every one has a timeout, and ends in bytes or in an `ApiError`."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from http import HTTPStatus
+from typing import Self
+from urllib.parse import quote, urlsplit
+
+import aiohttp
+import msgspec
+
+from kubevitals import __version__
+from kubevitals.api.errors import Refused, Unreachable
+from kubevitals.api.login import Login
+from kubevitals.kinds.base import Kind
+from kubevitals.model.text import clipped
+
+JSON = "application/json"
+_CONNECT_SECONDS = 10
+_REQUEST_SECONDS = 70
+"""Just over the API server's own limit, so that its answer comes first."""
+
+
+class Status(msgspec.Struct):
+    """The API server's account of an error."""
+
+    code: int = 0
+    message: str = ""
+
+
+def path_of(kind: Kind, namespace: str = "", name: str = "") -> str:
+    root = f"/apis/{kind.api_version}" if kind.group else f"/api/{kind.version}"
+    within = f"/namespaces/{quote(namespace, safe='')}" if namespace and kind.namespaced else ""
+    return f"{root}{within}/{kind.plural}" + (f"/{quote(name, safe='')}" if name else "")
+
+
+def session_for(login: Login) -> aiohttp.ClientSession:
+    """A session that signs each request with the current credentials, and logs in again after a 401."""
+
+    async def authenticate(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+        if authorization := await login.authorization():
+            request.headers["Authorization"] = authorization
+        request.server_hostname = login.configuration.tls_server_name
+        response = await send(request)
+        if response.status == HTTPStatus.UNAUTHORIZED:
+            await login.renew()
+        return response
+
+    # Compression saves time over a slow link, and only costs CPU at both ends of a fast one.
+    near = login.in_cluster or urlsplit(login.server).hostname in ("127.0.0.1", "localhost", "::1")
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, ssl=login.tls()),
+        headers={"User-Agent": f"kubevitals/{__version__}", "Accept-Encoding": "identity" if near else "gzip"},
+        middlewares=[authenticate],
+        proxy=login.configuration.proxy,
+        trust_env=not near,
+        read_bufsize=2**18,
+    )
+
+
+class Client:
+    def __init__(self, login: Login) -> None:
+        self.login = login
+        self._session = session_for(login)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._session.close()
+
+    async def get(self, path: str, query: Mapping[str, str | int] | None = None, accept: str = JSON) -> bytes:
+        async with self._response("GET", path, query, {"Accept": accept}) as response:
+            return await response.read()
+
+    async def send(self, method: str, path: str, body: object, content_type: str = JSON) -> bytes:
+        headers = {"Accept": JSON, "Content-Type": content_type}
+        async with self._response(method, path, None, headers, msgspec.json.encode(body)) as response:
+            return await response.read()
+
+    @asynccontextmanager
+    async def stream(
+        self, path: str, query: Mapping[str, str | int], accept: str, seconds: float
+    ) -> AsyncIterator[AsyncIterator[bytes]]:
+        """The lines of a response that must end within `seconds`. Entered once the server has accepted it."""
+        async with self._response("GET", path, query, {"Accept": accept}, seconds=seconds) as response:
+            yield _lines(response)
+
+    @asynccontextmanager
+    async def _response(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, str | int] | None,
+        headers: Mapping[str, str],
+        body: bytes | None = None,
+        seconds: float = _REQUEST_SECONDS,
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        server = self.login.server
+        timeout = aiohttp.ClientTimeout(total=seconds, connect=_CONNECT_SECONDS)
+        try:
+            async with self._session.request(
+                method,
+                server + path,
+                params=query,
+                headers=headers,
+                data=body,
+                timeout=timeout,
+                ssl=self.login.tls(),
+                allow_redirects=False,
+            ) as response:
+                if response.status >= HTTPStatus.MULTIPLE_CHOICES:
+                    raise await _refusal(response, server)
+                yield response
+        except TimeoutError as error:
+            raise Unreachable(f"The API server at {server} does not answer in time") from error
+        except aiohttp.ClientConnectorCertificateError as error:
+            problem = error.certificate_error
+            raise Unreachable(f"The API server at {server} has a certificate that is not trusted: {problem}") from error
+        except aiohttp.ClientConnectorError as error:
+            raise Unreachable(f"Cannot connect to the API server at {server}: {error.strerror}") from error
+        except (aiohttp.ClientError, ConnectionError) as error:
+            raise Unreachable(f"The connection to the API server at {server} broke") from error
+
+
+async def _lines(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    rest = b""
+    async for chunk in response.content.iter_any():
+        *lines, rest = (rest + chunk).split(b"\n")
+        for line in filter(None, lines):
+            yield line
+    if rest:
+        raise Unreachable("The stream ended in the middle of an object")
+
+
+async def _refusal(response: aiohttp.ClientResponse, server: str) -> Refused:
+    if response.status == HTTPStatus.UNAUTHORIZED:
+        return Refused(response.status, f"The API server at {server} does not accept the credentials")
+    try:
+        message = msgspec.json.decode(await response.read(), type=Status).message
+    except msgspec.DecodeError:
+        message = ""
+    wait = response.headers.get("Retry-After", "")
+    text = clipped(message, 300) or f"{response.status} {response.reason}"
+    return Refused(response.status, text, int(wait) if wait.isdecimal() else 0)

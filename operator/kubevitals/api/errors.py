@@ -1,0 +1,22 @@
+"""What a request can end in. No other module sees the HTTP library's exceptions."""
+
+from kubevitals.model.errors import Trouble
+
+
+class ApiError(Trouble):
+    """A request failed."""
+
+    retry_after: float = 0
+
+
+class Unreachable(ApiError):
+    """No answer came, or it was cut short."""
+
+
+class Refused(ApiError):
+    """The API server answered with an error."""
+
+    def __init__(self, code: int, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.code = code
+        self.retry_after = retry_after

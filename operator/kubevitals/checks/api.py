@@ -1,0 +1,159 @@
+"""What a check is written with: `@check`, `Finding`, `Cause` and the standard holds."""
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+from kubevitals.cluster.view import Cluster
+from kubevitals.kinds.base import Record
+from kubevitals.model.report import Severity
+
+CRITICAL, WARNING, ADVICE = Severity.CRITICAL, Severity.WARNING, Severity.ADVICE
+
+AT_ONCE = timedelta()
+CONCLUSIVE = timedelta(seconds=5)
+"""It will not heal by itself. The hold only lets the other objects of one `kubectl apply` arrive."""
+BRIEF = timedelta(minutes=1)
+PATIENT = timedelta(minutes=5)
+LONG = timedelta(minutes=10)
+
+
+class Cause:
+    """Names a suspect: if `record`'s subject has a finding of one of `checks`, the finding at hand is its symptom.
+
+    With no check named, it means any check that `stops_pods`. Name a suspect only where the objects prove the
+    dependency. It costs nothing if the suspect turns out to be well.
+    """
+
+    __slots__ = ("checks", "record")
+
+    def __init__(self, record: Record, *checks: str) -> None:
+        self.record = record
+        self.checks = checks
+
+
+@dataclass(slots=True)
+class Finding:
+    """Yield it as soon as the state exists: the engine holds it back until `since` plus the hold.
+
+    Its words must stay the same while the state does (no ages, no restart counters), and be true at any age: a
+    symptom is shown as soon as its root cause is.
+    """
+
+    summary: str
+    """A few words for the SUMMARY column, with no full stop."""
+    message: str
+    """The fact, with names and numbers."""
+    remedy: str = ""
+    """What to do. A command, built with `kubectl()`, comes last, after a colon."""
+    field: str = ""
+    """The path of the field at fault, such as `spec.template.spec.containers[app].image`."""
+    since: datetime | None = None
+    """When the state began, by the objects' own timestamps. Without it: when the operator first saw the state, or
+    else the object's last write."""
+    severity: Severity | None = None
+    hold: timedelta | None = None
+    causes: Sequence[Cause] = ()
+    """In order of preference."""
+    about: Record | None = None
+    """The object at fault, if it is not the subject but a pod or controller that rolls up into it."""
+    counterparts: Sequence[tuple[Record, str]] = ()
+    """Fields of other objects whose change could equally have brought this about, such as a template's labels."""
+
+
+Function = Callable[[Any, Cluster], Iterable[Finding]]
+Target = type | tuple[type, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """One function of a check, for some kinds of subject."""
+
+    check: "Check"
+    function: Function
+    on: Target
+    when: Callable[[Any], object] | None
+
+
+@dataclass(eq=False)
+class Check:
+    name: str
+    topic: str
+    explanation: str
+    severity: Severity
+    hold: timedelta
+    fields: tuple[str, ...]
+    stops_pods: bool
+    ends_cycles: bool
+    deletion: bool
+    manifests: bool
+    rules: list[Rule] = field(default_factory=list)
+
+    def also(self, *, on: Target, when: Callable[[Any], object] | None = None) -> Callable[[Function], Function]:
+        """Add a function to this check, for another kind of subject."""
+
+        def add(function: Function) -> Function:
+            self.rules.append(Rule(self, function, on, when))
+            return function
+
+        return add
+
+
+REGISTERED: dict[str, Check] = {}
+
+
+def check(
+    name: str,
+    *,
+    on: Target,
+    severity: Severity,
+    hold: timedelta = AT_ONCE,
+    fields: Sequence[str] = (),
+    when: Callable[[Any], object] | None = None,
+    stops_pods: bool = False,
+    ends_cycles: bool = False,
+    deletion: bool = False,
+    manifests: bool = False,
+) -> Callable[[Function], Check]:
+    """Register a check. Its docstring is its page in the docs and in `explain`, so write it for users.
+
+    on:          record types (base classes too), or `Fleet` for a subject together with its pods.
+    severity:    the default; a finding can say otherwise. So too for `hold`.
+    fields:      the manifest fields for which `explain` lists this check.
+    when:        a quick test of the subject alone. An object that passes no check's test costs no time and no memory,
+                 so a check on a plentiful kind needs one. Checks that share the function share the call.
+    stops_pods:  it can be why a workload's pods are missing or unready. See `Cause`.
+    ends_cycles: where findings cause each other in a circle, this one is the root.
+    deletion:    it runs on objects that are being deleted, which get no other check.
+    manifests:   it needs no status, and so runs on manifests that were never applied.
+    """
+
+    def register(function: Function) -> Check:
+        if name in REGISTERED:
+            raise ValueError(f"Two checks are named {name}")
+        made = REGISTERED[name] = Check(
+            name=name,
+            topic=function.__module__.removeprefix("kubevitals.checks.").split(".")[0],
+            explanation=inspect.getdoc(function) or "",
+            severity=severity,
+            hold=hold,
+            fields=tuple(fields),
+            stops_pods=stops_pods,
+            ends_cycles=ends_cycles,
+            deletion=deletion,
+            manifests=manifests,
+        )
+        made.also(on=on, when=when)(function)
+        return made
+
+    return register
+
+
+def earliest(moments: Iterable[datetime | None]) -> datetime | None:
+    return min(filter(None, moments), default=None)
+
+
+def latest(moments: Iterable[datetime | None]) -> datetime | None:
+    return max(filter(None, moments), default=None)

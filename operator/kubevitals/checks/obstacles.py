@@ -1,0 +1,53 @@
+"""The suspects for a workload whose pods are missing or unready, shared by every symptom of that."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+from kubevitals.checks.api import Cause
+from kubevitals.cluster.subjects import Fleet
+from kubevitals.cluster.view import Cluster
+from kubevitals.kinds.base import Record
+from kubevitals.kinds.nodes import Node
+from kubevitals.kinds.pods import Pod
+from kubevitals.kinds.podspec import PodSpec
+from kubevitals.kinds.storage import Claim
+
+
+def outside_obstacles(pods: Iterable[Pod], cluster: Cluster) -> list[Cause]:
+    """The other objects that these unready pods need: their nodes and, until they start, their claims."""
+    nodes: dict[str, None] = {}
+    claims: dict[tuple[str, str], None] = {}
+    for pod in pods:
+        if pod.node:
+            nodes[pod.node] = None
+        if pod.status.phase == "Pending":
+            claims.update(dict.fromkeys((pod.namespace, name) for name in pod.claim_names))
+    causes = [Cause(node, "node-not-ready") for name in nodes if (node := cluster.seen.get(Node, "", name))]
+    for namespace, name in claims:
+        if claim := cluster.seen.get(Claim, namespace, name):
+            causes.append(Cause(claim, "claim-pending", "volume-failing", "finalizer-stuck", "quota-blocks-pods"))
+    return causes
+
+
+def obstacles_of(fleet: Fleet, cluster: Cluster) -> list[Cause]:
+    """Every specific fault that could keep the fleet's pods from being ready."""
+    causes = [Cause(fleet.subject), *outside_obstacles(fleet.unready, cluster)]
+    if fleet.leaving:
+        # A StatefulSet, a DaemonSet and the Recreate strategy all wait for the old pod to go.
+        causes.append(Cause(fleet.subject, "pod-stuck-terminating", "finalizer-stuck"))
+    return [*causes, Cause(fleet.subject, "generation-lag", "controller-silent")]
+
+
+def not_serving(workload: Record) -> list[Cause]:
+    """For something that depends on a workload: whatever keeps that from serving, specific or not."""
+    return [Cause(workload), Cause(workload, "replicas-unavailable", "rollout-stalled")]
+
+
+def declared_patience(spec: PodSpec) -> timedelta:
+    """How long the pod's own probes say that it may take to become ready."""
+    waits = [
+        (each.startup_probe.allowance_seconds if each.startup_probe else 0)
+        + (each.readiness_probe.initial_delay_seconds if each.readiness_probe else 0)
+        for each in spec.running_containers
+    ]
+    return timedelta(seconds=max(waits, default=0))

@@ -1,0 +1,92 @@
+"""Everything that is known of a cluster. Sources write to it; checks read it through a `Cluster`."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from msgspec.structs import force_setattr
+
+from kubevitals.cluster.indices import Index, by_controller
+from kubevitals.cluster.tables import EVERYWHERE, Coverage, State, Table
+from kubevitals.cluster.tracking import Readers, Tracker
+from kubevitals.kinds.base import Record
+from kubevitals.kinds.custom import Custom
+from kubevitals.kinds.namespaces import Namespace
+from kubevitals.model.report import Gap
+
+Listener = Callable[[Record | None, Record | None], None]
+"""Told of each change: the old record, and the new one."""
+
+
+class Picture:
+    def __init__(self) -> None:
+        self.tracker = Tracker(datetime.now(UTC))
+        self.tables: dict[type[Record], Table] = {}
+        self.kind_readers = Readers()
+        """Of the set of listed kinds: of all of it under None, or of those with one name in lower case."""
+        self.owned_customs = Index(by_controller)
+        """Across all custom kinds, since an owner does not say which kinds it owns."""
+        self.listeners: list[Listener] = []
+        self.coverage_listeners: list[Callable[[], None]] = []
+        self._gone_namespaces: set[str] = set()
+
+    def table(self, record_type: type[Record]) -> Table:
+        table = self.tables.get(record_type)
+        if table is None:
+            table = self.tables[record_type] = Table(record_type)
+        return table
+
+    def put(self, record: Record) -> None:
+        meta = record.metadata
+        if not record.wanted:
+            self.remove(type(record), meta.namespace, meta.name)
+            return
+        force_setattr(meta, "resource_version", "")
+        table = self.table(type(record))
+        old = table.get(meta.namespace, meta.name)
+        if old is None or old != record:
+            self._replace(table, old, record)
+
+    def remove(self, record_type: type[Record], namespace: str, name: str) -> None:
+        table = self.table(record_type)
+        if (old := table.get(namespace, name)) is not None:
+            self._replace(table, old, None)
+            if record_type is Namespace:
+                self._gone_namespaces.add(name)
+
+    def cover(self, record_type: type[Record], state: State, scope: str = EVERYWHERE, reason: str = "") -> None:
+        """Say how far the records of a kind can be trusted, in one namespace or everywhere."""
+        table = self.table(record_type)
+        before, coverage = table.coverage.get(scope), Coverage(state, reason)
+        if before == coverage:
+            return
+        table.cover(scope, coverage)
+        if before is None or State.ABSENT in (before.state, state):
+            self.kind_readers.notify(None)
+            self.kind_readers.notify(record_type.KIND.name.lower())
+        for listener in self.coverage_listeners:
+            listener()
+
+    def gaps(self) -> list[Gap]:
+        """What is not covered. A kind that the cluster does not serve, or that nobody asked for, is no gap."""
+        return sorted(
+            {
+                Gap(each.KIND.name, coverage.state, each.KIND.group, scope, coverage.reason)
+                for each, table in self.tables.items()
+                for scope, coverage in table.coverage.items()
+                if coverage.state is not State.SYNCED and (coverage.state is not State.ABSENT or coverage.reason)
+            }
+        )
+
+    def tidy(self) -> None:
+        """Let go of what was kept for deleted namespaces, once nothing reads it."""
+        for namespace in list(self._gone_namespaces):
+            outcomes = [table.discard_if_unused(namespace) for table in self.tables.values()]
+            if all(outcomes) or self.table(Namespace).get(EVERYWHERE, namespace):
+                self._gone_namespaces.remove(namespace)
+
+    def _replace(self, table: Table, old: Record | None, new: Record | None) -> None:
+        table.replace(old, new)
+        if issubclass(table.record_type, Custom):
+            self.owned_customs.replace(old, new)
+        for listener in self.listeners:
+            listener(old, new)

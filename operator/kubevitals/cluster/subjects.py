@@ -1,0 +1,151 @@
+"""Roll-up: which subject an object belongs to, and which pods belong to a subject."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from kubevitals.cluster.indices import by_name
+from kubevitals.cluster.view import Cluster
+from kubevitals.kinds.base import Meta, Record
+from kubevitals.kinds.batch import CronJob, Job
+from kubevitals.kinds.custom import Custom
+from kubevitals.kinds.pods import Pod
+from kubevitals.kinds.podspec import PodSpec
+from kubevitals.kinds.registry import type_named
+from kubevitals.kinds.workloads import Deployment, ReplicaSet, Workload
+
+SubjectKey = tuple[type[Record], str, str]
+"""The record type, namespace and name."""
+
+UNSEEN = "its kind is not covered"
+"""What a stand-in for a controller that cannot be read says in `unreadable`."""
+
+_LONGEST_CHAIN = 8
+
+
+def key_of(record: Record) -> SubjectKey:
+    return type(record), record.metadata.namespace, record.metadata.name
+
+
+def _may_roll_into(record: Record, kind: type[Record]) -> bool:
+    if not kind.KIND.namespaced:
+        return False
+    if isinstance(record, Pod):
+        return issubclass(kind, Workload | Custom) and kind not in (Deployment, CronJob)
+    if isinstance(record, ReplicaSet):
+        return issubclass(kind, Deployment | Custom)
+    if isinstance(record, Job):
+        return kind is CronJob
+    return isinstance(record, Custom) and issubclass(kind, Custom)
+
+
+def _parent(record: Record, cluster: Cluster) -> Record | None:
+    reference = record.metadata.controller
+    if reference is None:
+        return None
+    kind = type_named(reference.api_version, reference.kind)
+    if not _may_roll_into(record, kind):
+        return None
+    owner = cluster.last_known.owner(record.namespace, reference)
+    if owner is None and not isinstance(record, Custom) and not cluster.covers(kind, record.namespace):
+        meta = Meta(reference.name, record.namespace, reference.uid, created=record.metadata.created)
+        return kind(metadata=meta, unreadable=UNSEEN)
+    return owner
+
+
+def subject_of(record: Record, cluster: Cluster) -> Record:
+    """The top-most controller of a pod, a ReplicaSet or a CronJob's Job; any other object is its own subject.
+
+    The climb ends at a built-in workload, which has a report of its own even if a custom resource made it. Where a
+    controller's kind is not covered, a stand-in takes its place, so that its pods are still one subject.
+    """
+    if isinstance(record, Pod | ReplicaSet | Job):
+        for _ in range(_LONGEST_CHAIN):
+            parent = _parent(record, cluster)
+            if parent is None:
+                break
+            record = parent
+    return record
+
+
+def dependents_of(owner: Record, cluster: Cluster) -> Sequence[Record]:
+    """The objects that roll up directly into `owner`."""
+    seen = cluster.seen
+    if isinstance(owner, Deployment):
+        return seen.owned(ReplicaSet, owner)
+    if isinstance(owner, CronJob):
+        return seen.owned(Job, owner)
+    if isinstance(owner, Workload):
+        return seen.owned(Pod, owner)
+    if isinstance(owner, Custom) and owner.namespace:
+        customs = [each for each in seen.owned_customs(owner) if each.namespace == owner.namespace]
+        return [*seen.owned(Pod, owner), *seen.owned(ReplicaSet, owner), *customs]
+    return ()
+
+
+@dataclass(slots=True)
+class Fleet:
+    """A subject with the pods that roll up into it: a workload, a custom resource with pods, or a pod by itself."""
+
+    subject: Record
+    controllers: list[Workload] = field(default_factory=list)
+    """The ReplicaSets or Jobs between the subject and its pods."""
+    pods: list[Pod] = field(default_factory=list)
+    """Those that have not finished and are not being deleted."""
+    unready: list[Pod] = field(default_factory=list)
+    """Of `pods`."""
+    troubled: list[Pod] = field(default_factory=list)
+    """Of `pods`: unready, or restarted at some time."""
+    finished: list[Pod] = field(default_factory=list)
+    leaving: list[Record] = field(default_factory=list)
+    """Pods and controllers that are being deleted."""
+
+    @property
+    def spec(self) -> PodSpec | None:
+        """The spec that the subject's author wrote: a template's, or a lone pod's own."""
+        if isinstance(self.subject, Workload) and not self.subject.unreadable:
+            return self.subject.template.spec
+        return self.subject.spec if isinstance(self.subject, Pod) else None
+
+    @property
+    def ready(self) -> int:
+        return len(self.pods) - len(self.unready)
+
+    def path(self, below_spec: str) -> str:
+        """The subject's field for one of a pod's spec, or nothing if the subject has no template that is known."""
+        if isinstance(self.subject, Workload):
+            return f"{self.subject.TEMPLATE_PATH}.spec.{below_spec}"
+        return f"spec.{below_spec}" if isinstance(self.subject, Pod) else ""
+
+    def _add(self, members: Iterable[Record], cluster: Cluster, depth: int) -> None:
+        for member in members:
+            if member.metadata.deleted is not None and not isinstance(member, Custom):
+                self.leaving.append(member)
+            elif isinstance(member, Pod):
+                if member.ready:
+                    self.pods.append(member)
+                    if member.restarted:
+                        self.troubled.append(member)
+                elif member.finished:
+                    self.finished.append(member)
+                elif not member.unreadable:
+                    self.pods.append(member)
+                    self.unready.append(member)
+                    self.troubled.append(member)
+                continue
+            elif isinstance(member, Workload):
+                self.controllers.append(member)
+            if depth < _LONGEST_CHAIN:
+                self._add(dependents_of(member, cluster), cluster, depth + 1)
+
+
+def fleet_of(subject: Record, cluster: Cluster) -> Fleet:
+    """The known pods of a subject. Only a check that claims pods are absent needs `cluster.covers(Pod, …)`."""
+    fleet = Fleet(subject)
+    if isinstance(subject, Pod):
+        fleet._add([subject], cluster, 0)
+    elif not (isinstance(subject, Custom) and _parent(subject, cluster)):
+        fleet._add(dependents_of(subject, cluster), cluster, 1)
+    if len(fleet.controllers) > 1:
+        fleet.unready.sort(key=by_name)
+        fleet.troubled.sort(key=by_name)
+    return fleet

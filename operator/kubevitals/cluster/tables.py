@@ -1,0 +1,139 @@
+"""The records of one kind, and how far they can be trusted."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+from kubevitals.cluster.indices import Index, Keys, LabelIndex, by_controller, by_label_set, by_name
+from kubevitals.cluster.tracking import Readers
+from kubevitals.kinds.base import Record
+
+EVERYWHERE = ""
+"""The scope of a cluster-wide list, and the namespace of a cluster-scoped object."""
+
+
+class State(StrEnum):
+    SYNCING = "syncing"
+    SYNCED = "synced"
+    STALE = "stale"
+    FORBIDDEN = "forbidden"
+    ABSENT = "absent"
+    """Not served, not asked for, or not in the files."""
+
+
+class Coverage(NamedTuple):
+    state: State
+    reason: str = ""
+
+
+_NOT_LISTED = Coverage(State.ABSENT)
+
+
+class Shelf:
+    """The records of one kind in one namespace."""
+
+    __slots__ = ("indices", "readers", "records")
+
+    def __init__(self) -> None:
+        self.records: dict[str, Record] = {}
+        self.indices: dict[Keys, Index] = {}
+        self.readers = Readers()
+
+
+class Table:
+    def __init__(self, record_type: type[Record]) -> None:
+        self.record_type = record_type
+        self.shelves: dict[str, Shelf] = {}
+        self.indices: dict[Keys, Index] = {}
+        """Those that span all namespaces."""
+        self.coverage: dict[str, Coverage] = {}
+        """By namespace, or `EVERYWHERE`."""
+        self.coverage_readers = Readers()
+        self.complete = False
+        """Synced everywhere with no exception: the usual case, which reads test first."""
+        self._once_synced: set[str] = set()
+        self._latest: Record | None = None
+
+    def __iter__(self) -> Iterator[Record]:
+        for shelf in self.shelves.values():
+            yield from shelf.records.values()
+
+    def coverage_in(self, namespace: str) -> Coverage:
+        return self.coverage.get(namespace) or self.coverage.get(EVERYWHERE, _NOT_LISTED)
+
+    def outdated_in(self, namespace: str) -> bool:
+        """Whether the records were current once, and can no longer be kept so."""
+        scope = namespace if namespace in self.coverage else EVERYWHERE
+        return scope in self._once_synced and self.coverage[scope].state is not State.SYNCED
+
+    def cover(self, scope: str, coverage: Coverage) -> None:
+        before = self.coverage_in(scope).state
+        self.coverage[scope] = coverage
+        if coverage.state is State.SYNCED:
+            self._once_synced.add(scope)
+        elif coverage.state is State.ABSENT:
+            self._once_synced.discard(scope)
+        self.complete = EVERYWHERE in self.coverage and all(c.state is State.SYNCED for c in self.coverage.values())
+        if before is coverage.state:
+            return
+        self.coverage_readers.notify_all()
+        for index in self.indices.values():
+            index.notify_all()
+        for namespace, shelf in self.shelves.items():
+            if scope in (EVERYWHERE, namespace):
+                shelf.readers.notify_all()
+                for index in shelf.indices.values():
+                    index.notify_all()
+
+    def shelf(self, namespace: str) -> Shelf:
+        shelf = self.shelves.get(namespace)
+        if shelf is None:
+            shelf = self.shelves[namespace] = Shelf()
+        return shelf
+
+    def get(self, namespace: str, name: str) -> Record | None:
+        shelf = self.shelves.get(namespace)
+        return shelf.records.get(name) if shelf else None
+
+    def index(self, keys: Keys, namespace: str | None) -> Index:
+        """The index of one namespace or, for None, of all."""
+        indices = self.indices if namespace is None else self.shelf(namespace).indices
+        index = indices.get(keys)
+        if index is None:
+            records = sorted(self if namespace is None else self.shelves[namespace].records.values(), key=by_name)
+            index = indices[keys] = LabelIndex(records) if keys is by_label_set else Index(keys, records)
+        return index
+
+    def replace(self, old: Record | None, new: Record | None) -> None:
+        either = new or old
+        assert either is not None
+        meta = either.metadata
+        shelf = self.shelf(meta.namespace)
+        if new is None:
+            del shelf.records[meta.name]
+        else:
+            if (like := old or self._sibling(shelf, new)) is not None:
+                new.share_with(like)
+            shelf.records[meta.name] = self._latest = new
+        if shelf.readers:
+            shelf.readers.notify(meta.name)
+        for index in shelf.indices.values():
+            index.replace(old, new)
+        for index in self.indices.values():
+            index.replace(old, new)
+
+    def discard_if_unused(self, namespace: str) -> bool:
+        """Drop the shelf of a namespace that is gone. False if it must stay for now."""
+        shelf = self.shelves.get(namespace)
+        if shelf is None:
+            return True
+        if shelf.records or shelf.readers or any(index.in_use for index in shelf.indices.values()):
+            return False
+        del self.shelves[namespace]
+        return True
+
+    def _sibling(self, shelf: Shelf, record: Record) -> Record | None:
+        """A record that is likely to have parts in common. In a list, the pods of one template come together."""
+        index, controller = shelf.indices.get(by_controller), record.metadata.controller
+        siblings = index.buckets.get(controller.uid) if index and controller else None
+        return siblings[0] if siblings else self._latest

@@ -1,0 +1,199 @@
+"""Remembers what each computation read, so that a change repeats just the computations that it affects."""
+
+import heapq
+import itertools
+from collections.abc import Callable, Hashable
+from datetime import UTC, datetime
+from typing import Any
+
+NEVER = datetime.max.replace(tzinfo=UTC)
+_UNSET = object()
+
+
+class Cell:
+    """The remembered result of `function(argument)`."""
+
+    __slots__ = ("argument", "dirty", "function", "kept", "queue", "reads", "value", "wake")
+
+    def __init__(self, function: Callable[[Any], Any], argument: Hashable, queue: list["Cell"]) -> None:
+        self.function = function
+        self.argument = argument
+        self.queue = queue
+        self.value: Any = _UNSET
+        self.dirty = True
+        self.kept = False
+        """Stays current even while nothing reads it."""
+        self.reads: list[Any] = []
+        """Pairs of a `Readers` and a key, laid flat to save a tuple for each."""
+        self.wake = NEVER
+
+    def invalidate(self) -> None:
+        if not self.dirty:
+            self.dirty = True
+            self.queue.append(self)
+
+
+class Readers(dict[Hashable, Cell | set[Cell]]):
+    """The cells that have read each key of something. Most keys have one reader, which needs no set."""
+
+    __slots__ = ()
+
+    def notify(self, key: Hashable) -> None:
+        found = self.get(key)
+        if isinstance(found, Cell):
+            found.invalidate()
+        elif found:
+            for cell in found:
+                cell.invalidate()
+
+    def notify_all(self) -> None:
+        for key in self:
+            self.notify(key)
+
+
+class _Failure:
+    """An exception as a cell's value: raised again for each reader."""
+
+    def __init__(self, error: Exception) -> None:
+        self.error = error
+
+
+class Tracker:
+    """Runs cells, records their reads, and keeps the clock that they see."""
+
+    def __init__(self, now: datetime) -> None:
+        self.now = now
+        self.current: Cell | None = None
+        self.queue: list[Cell] = []
+        """Invalidated cells, unless a cell was given a queue of its own."""
+        self._cells: dict[Callable[[Any], Any], dict[Hashable, Cell]] = {}
+        self._cell_readers = Readers()
+        self._timers: list[tuple[datetime, int, Cell]] = []
+        self._order = itertools.count()
+
+    def read(self, readers: Readers, key: Hashable) -> None:
+        """Note that the running cell depends on `key`."""
+        cell = self.current
+        if cell is None:
+            return
+        found = readers.get(key)
+        if found is None:
+            readers[key] = cell
+        elif found is cell:
+            return
+        elif isinstance(found, Cell):
+            readers[key] = {found, cell}
+        elif cell in found:
+            return
+        else:
+            found.add(cell)
+        cell.reads += (readers, key)
+
+    def passed(self, moment: datetime) -> bool:
+        """Whether `moment` has come. If not, the running cell runs again when it does."""
+        if self.now >= moment:
+            return True
+        if self.current is not None and moment < self.current.wake:
+            self.current.wake = moment
+        return False
+
+    def value(self, function: Callable[[Any], Any], argument: Hashable) -> Any:
+        """`function(argument)`, computed once for all readers, who run again only when the result differs."""
+        if self.current is None:
+            return function(argument)
+        cell = self._cell(function, argument, self.queue)
+        if cell.dirty:
+            self.refresh(cell)
+        self.read(self._cell_readers, cell)
+        if isinstance(cell.value, _Failure):
+            raise cell.value.error.with_traceback(None)
+        return cell.value
+
+    def keep(self, function: Callable[[Any], Any], argument: Hashable, queue: list[Cell]) -> None:
+        """Have `function(argument)` run, and run again after each change to what it reads, until it is released."""
+        cell = self._cell(function, argument, queue)
+        if not cell.kept:
+            cell.kept, cell.queue = True, queue
+            if cell.dirty:
+                queue.append(cell)
+
+    def release(self) -> None:
+        """Stop keeping the running cell. It lives on for as long as another reads it."""
+        if self.current is not None:
+            self.current.kept = False
+
+    def previous(self) -> Any:
+        """What the running cell returned last time, or None."""
+        return None if self.current is None or self.current.value is _UNSET else self.current.value
+
+    def refresh(self, cell: Cell) -> None:
+        earlier_wake, cell.wake = cell.wake, NEVER
+        unread = self._forget_reads(cell)
+        cell.dirty = False
+        outer, self.current = self.current, cell
+        try:
+            value = cell.function(cell.argument)
+        except Exception as error:
+            if cell.kept:
+                raise
+            value = _Failure(error)
+        finally:
+            self.current = outer
+        if cell.value != value:
+            cell.value = value
+            self._cell_readers.notify(cell)
+        if cell.wake not in (NEVER, earlier_wake):
+            heapq.heappush(self._timers, (cell.wake, next(self._order), cell))
+        for other in unread:
+            self._collect(other)
+        if outer is None:
+            self._collect(cell)
+
+    def advance(self, now: datetime) -> None:
+        """Move the clock, and invalidate the cells that waited for it."""
+        self.now = now
+        while self._timers and self._timers[0][0] <= now:
+            moment, _, cell = heapq.heappop(self._timers)
+            if cell.wake == moment:
+                cell.wake = NEVER
+                cell.invalidate()
+
+    @property
+    def next_wake(self) -> datetime:
+        return self._timers[0][0] if self._timers else NEVER
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self._cells.values()))
+
+    def _cell(self, function: Callable[[Any], Any], argument: Hashable, queue: list[Cell]) -> Cell:
+        cells = self._cells.get(function)
+        if cells is None:
+            cells = self._cells[function] = {}
+        cell = cells.get(argument)
+        if cell is None:
+            cell = cells[argument] = Cell(function, argument, queue)
+        return cell
+
+    def _forget_reads(self, cell: Cell) -> list[Cell]:
+        """Returns the cells that this leaves with no reader."""
+        unread = []
+        pairs = iter(cell.reads)
+        for readers, key in zip(pairs, pairs, strict=True):
+            found = readers[key]
+            if found is cell or len(found) == 1:
+                del readers[key]
+                if readers is self._cell_readers:
+                    unread.append(key)
+            else:
+                found.remove(cell)
+        cell.reads = []
+        return unread
+
+    def _collect(self, cell: Cell) -> None:
+        if cell.kept or cell in self._cell_readers or self._cells[cell.function].get(cell.argument) is not cell:
+            return
+        del self._cells[cell.function][cell.argument]
+        cell.dirty, cell.wake, cell.value = False, NEVER, _UNSET
+        for other in self._forget_reads(cell):
+            self._collect(other)

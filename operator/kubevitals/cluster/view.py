@@ -1,0 +1,165 @@
+"""The cluster as checks read it. Every read is recorded, so no check declares what it depends on."""
+
+from collections.abc import Callable, Hashable, Sequence
+from datetime import datetime
+from enum import Enum, auto
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+from kubevitals.cluster.indices import Keys, LabelIndex, by_controller, by_label_set
+from kubevitals.cluster.picture import Picture
+from kubevitals.cluster.tables import EVERYWHERE, State, Table
+from kubevitals.cluster.tracking import NEVER
+from kubevitals.kinds.base import Owner, Record
+from kubevitals.kinds.custom import Custom
+from kubevitals.kinds.events import Event
+from kubevitals.kinds.registry import known_type
+from kubevitals.kinds.selectors import Selector
+
+R = TypeVar("R", bound=Record)
+A = TypeVar("A", bound=Hashable)
+T = TypeVar("T")
+
+
+class NotCovered(Exception):
+    """A check needs a kind that is not known in full. It ends there, and neither raises nor clears anything."""
+
+
+class _Needs(Enum):
+    COMPLETE = auto()
+    CURRENT = auto()
+    NOTHING = auto()
+
+
+def _everything(record: Record) -> tuple[None]:
+    return (None,)
+
+
+def _by_involved(event: Event) -> tuple[tuple[str, str]]:
+    return ((event.involved_object.kind, event.involved_object.name),)
+
+
+class Cluster:
+    """Reads raise `NotCovered` unless the kind is listed and current, so "missing" always means missing.
+
+    `cluster.seen` has the same methods, and finds nothing where a kind is not covered: use it for what only adds
+    detail. It still refuses records that have gone stale, which only `cluster.last_known` gives.
+
+    Results are in name order, and are not to be changed. A namespace of None means all of them.
+    """
+
+    def __init__(self, picture: Picture, needs: _Needs = _Needs.COMPLETE) -> None:
+        self.picture = picture
+        self._tracker = picture.tracker
+        self._needs = needs
+        self._bound: dict[Callable[..., Any], Callable[[Any], Any]] = {}
+        self.seen: Cluster = Cluster(picture, _Needs.CURRENT) if needs is _Needs.COMPLETE else self
+        self.last_known: Cluster = self if needs is _Needs.NOTHING else Cluster(picture, _Needs.NOTHING)
+
+    @property
+    def now(self) -> datetime:
+        """For arithmetic only. Decide with `passed`, or nothing runs the check again when the time comes."""
+        return self._tracker.now
+
+    def passed(self, moment: datetime) -> bool:
+        """Whether `moment` has come. If it has not, the check runs again when it does."""
+        return self._tracker.passed(moment)
+
+    def state(self, kind: type[Record], namespace: str | None = None) -> State:
+        table = self.picture.table(kind)
+        self._tracker.read(table.coverage_readers, None)
+        return table.coverage_in(namespace or EVERYWHERE).state
+
+    def covers(self, kind: type[Record], namespace: str | None = None) -> bool:
+        return self.state(kind, namespace) is State.SYNCED
+
+    def kinds(self, named: str | None = None) -> list[type[Record]]:
+        """The kinds that are listed somewhere: all, or those whose name in lower case is `named`."""
+        self._tracker.read(self.picture.kind_readers, named)
+        listed = [
+            each
+            for each, table in self.picture.tables.items()
+            if named in (None, each.KIND.name.lower())
+            and any(coverage.state is not State.ABSENT for coverage in table.coverage.values())
+        ]
+        return sorted(listed, key=lambda each: (each.KIND.group, each.KIND.name, each.__name__))
+
+    def get(self, kind: type[R], namespace: str, name: str) -> R | None:
+        """One object. The namespace is ignored for a cluster-scoped kind."""
+        if not kind.KIND.namespaced:
+            namespace = EVERYWHERE
+        shelf = self._table(kind, namespace).shelf(namespace)
+        self._tracker.read(shelf.readers, name)
+        return shelf.records.get(name)  # type: ignore[return-value]
+
+    def all(self, kind: type[R], namespace: str | None = None) -> Sequence[R]:
+        """Any change to any of them repeats the check, so prefer `lookup` and `selected` until a fault is certain."""
+        return self.lookup(kind, namespace, _everything, None)
+
+    def lookup(self, kind: type[R], namespace: str | None, keys: Keys, key: Hashable) -> Sequence[R]:
+        """The objects for which the module-level function `keys` gives `key`. The index makes and keeps itself."""
+        index = self._table(kind, namespace).index(keys, namespace)
+        self._tracker.read(index.readers, key)
+        return index.buckets.get(key, ())  # type: ignore[return-value]
+
+    def selected(self, kind: type[R], namespace: str | None, selector: Selector) -> Sequence[R]:
+        """The objects that a selector matches; for a workload kind, those whose pod template it matches."""
+        index = cast(LabelIndex, self._table(kind, namespace).index(by_label_set, namespace))
+        return index.select(selector, self._tracker)  # type: ignore[return-value]
+
+    def owned(self, kind: type[R], owner: Record) -> Sequence[R]:
+        """The objects of a kind whose controller is `owner`."""
+        return self.lookup(kind, owner.metadata.namespace or None, by_controller, owner.metadata.uid)
+
+    def owned_customs(self, owner: Record) -> Sequence[Custom]:
+        """The known custom resources, of any kind, whose controller is `owner`."""
+        index = self.picture.owned_customs
+        self._tracker.read(index.readers, owner.metadata.uid)
+        return index.buckets.get(owner.metadata.uid, ())  # type: ignore[return-value]
+
+    def owner(self, namespace: str, reference: Owner) -> Record | None:
+        """The object that an owner reference in `namespace` names, if it still has that UID."""
+        kind = known_type(reference.api_version, reference.kind)
+        if kind is None:
+            self._tracker.read(self.picture.kind_readers, reference.kind.lower())
+            if self._needs is _Needs.COMPLETE:
+                raise NotCovered(reference.kind)
+            return None
+        found = self.get(kind, namespace, reference.name)
+        return found if found is not None and found.metadata.uid == reference.uid else None
+
+    def events(self, record: Record, *reasons: str) -> list[Event]:
+        """The known Events about this very object with one of the reasons, newest first."""
+        about = record.KIND.name, record.name
+        events = self.last_known.lookup(Event, record.namespace or "default", _by_involved, about)
+        wanted = [e for e in events if e.reason in reasons and e.involved_object.uid in ("", record.metadata.uid)]
+        return sorted(wanted, key=lambda event: event.last_seen or NEVER, reverse=True)
+
+    def remembered(self, function: Callable[["Cluster", A], T], argument: A) -> T:
+        """See `derived`."""
+        bound = self._bound.get(function)
+        if bound is None:
+            bound = self._bound[function] = lambda each: function(self, each)
+        return cast(T, self._tracker.value(bound, argument))
+
+    def _table(self, kind: type[Record], namespace: str | None) -> Table:
+        table = self.picture.tables.get(kind) or self.picture.table(kind)
+        if table.complete or self._needs is _Needs.NOTHING or self.covers(kind, namespace):
+            return table
+        if self._needs is _Needs.COMPLETE or table.outdated_in(namespace or EVERYWHERE):
+            raise NotCovered(kind.KIND.name)
+        return table
+
+
+def derived(function: Callable[[Cluster, A], T]) -> Callable[[Cluster, A], T]:
+    """Compute `function(cluster, argument)` once for all the checks that ask, and again when what it read changes.
+
+    Those checks run again only if the result then differs. Use it to put a small summary (what is requested on a
+    node) between a check and many busy objects. The argument must be hashable.
+    """
+
+    @wraps(function)
+    def through_cache(cluster: Cluster, argument: A) -> T:
+        return cluster.remembered(function, argument)
+
+    return through_cache

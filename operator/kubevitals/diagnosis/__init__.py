@@ -1,0 +1,1 @@
+"""From checks to reports: what to check again, holds, root causes and roll-up."""

@@ -1,0 +1,197 @@
+"""Keeps the reports equal to a diagnosis from scratch, while redoing only what each change affects."""
+
+import time
+from collections.abc import Callable
+from datetime import datetime
+from typing import cast
+
+from kubevitals.cluster.picture import Picture
+from kubevitals.cluster.subjects import UNSEEN, Fleet, SubjectKey, dependents_of, fleet_of, key_of, subject_of
+from kubevitals.cluster.tracking import Cell
+from kubevitals.cluster.view import Cluster, NotCovered
+from kubevitals.diagnosis.assessor import Assessor
+from kubevitals.diagnosis.causes import Causes, Chain
+from kubevitals.diagnosis.naming import place_of
+from kubevitals.diagnosis.observations import Assessment
+from kubevitals.diagnosis.verdicts import status_of
+from kubevitals.kinds.base import Record
+from kubevitals.kinds.batch import Job
+from kubevitals.kinds.custom import Custom
+from kubevitals.kinds.pods import Pod
+from kubevitals.kinds.workloads import ReplicaSet, Workload
+from kubevitals.model.report import DEFAULT_HOME, Report
+
+Listener = Callable[[Report | None, Report | None], None]
+"""Told of each change to a subject's report: the old one, and the new."""
+
+_MEMBERS = (Pod, ReplicaSet, Job)
+_BATCH = 1000
+
+
+class Engine:
+    """Each subject has two tracked computations: its assessment by the checks, and its report.
+
+    A report reads the assessments of the subjects that it suspects, so a root cause reaches its symptoms' reports
+    without their checks running again.
+    """
+
+    def __init__(self, picture: Picture, *, home: str = DEFAULT_HOME, advice: bool = False) -> None:
+        self.picture = picture
+        self.cluster = Cluster(picture)
+        self.assessor = Assessor(self.cluster, advice=advice)
+        self.home = home
+        self.reports: dict[SubjectKey, Report] = {}
+        self.listeners: list[Listener] = []
+        self._tracker = picture.tracker
+        self._arrivals: list[Record] = [record for table in picture.tables.values() for record in table]
+        self._orphans: list[Record] = []
+        self._to_assess: list[Cell] = []
+        self._to_report: list[Cell] = []
+        self._stand_ins: dict[SubjectKey, Record] = {}
+        self._pinned: set[SubjectKey] = set()
+        picture.listeners.append(self._changed)
+
+    @property
+    def settled(self) -> bool:
+        return not (self._arrivals or self._orphans or self._tracker.queue or self._to_assess or self._to_report)
+
+    def settle(self, now: datetime, seconds: float | None = None) -> None:
+        """Bring the reports up to date, or work at it for at most about `seconds`."""
+        tracker = self._tracker
+        tracker.advance(now)
+        deadline = None if seconds is None else time.monotonic() + seconds
+        while deadline is None or time.monotonic() < deadline:
+            if self._arrivals or self._orphans:
+                self._enrol_some()
+            elif queue := tracker.queue or self._to_assess or self._to_report:
+                cell = queue.pop()
+                if cell.dirty:
+                    tracker.refresh(cell)
+            else:
+                break
+
+    def pin(self, key: SubjectKey) -> None:
+        """Give a subject a report even while it is well."""
+        self._pinned.add(key)
+        self._tracker.keep(self._assess, key, self._to_assess)
+        self._tracker.keep(self._report, key, self._to_report)
+
+    def chains(self, key: SubjectKey) -> list[Chain]:
+        """Each finding that is shown for a subject, with every link on the way to its root cause."""
+        return self._chains(self._assessment_of(key))
+
+    def _changed(self, old: Record | None, new: Record | None) -> None:
+        if old is not None and (new is None or new.metadata.uid != old.metadata.uid):
+            self._orphans += dependents_of(old, self.cluster.last_known)
+        elif isinstance(new, _MEMBERS) and old is not None and new.metadata.controller == old.metadata.controller:
+            return
+        if new is not None:
+            self._arrivals.append(new)
+
+    def _enrol_some(self) -> None:
+        """Find the subjects of new records. A record that no check would look at gets no assessment at all."""
+        while self._orphans:
+            self._enrol(subject_of(self._orphans.pop(), self.cluster))
+        batch = self._arrivals[-_BATCH:]
+        del self._arrivals[-_BATCH:]
+        handled = None
+        for record in batch:
+            if isinstance(record, Pod | Workload):
+                controller = record.metadata.controller
+                if controller is None or controller is not handled:
+                    subject = subject_of(record, self.cluster)
+                    handled = None if subject is record else controller
+                    self._enrol(subject)
+            elif record.KIND.diagnosed and (self.assessor.concerns(record) or _may_pass_pods_up(record)):
+                self._enrol(record)
+
+    def _enrol(self, subject: Record) -> None:
+        key = key_of(subject)
+        if subject.unreadable == UNSEEN:
+            self._stand_ins[key] = subject
+        self._tracker.keep(self._assess, key, self._to_assess)
+
+    def _assess(self, key: SubjectKey) -> Assessment | None:
+        previous = cast(Assessment | None, self._tracker.previous())
+        kind, namespace, name = key
+        record = self.cluster.last_known.get(kind, namespace, name)
+        covered = self.picture.table(kind).complete or self.cluster.covers(kind, namespace)
+        if record is not None and not covered:
+            # Until the subject's own kind is current again, nothing is raised or cleared.
+            return None if previous is None else previous.frozen_at(self.cluster.now)
+        if not covered:
+            record = self._stand_ins.get(key)
+        elif (stand_in := self._stand_ins.pop(key, None)) is not None:
+            self._orphans += dependents_of(stand_in, self.cluster.last_known)
+        assessment = None if record is None else self._assess_record(record, previous)
+        if assessment is None:
+            self._stand_ins.pop(key, None)
+            if key not in self._pinned:
+                self._tracker.release()
+        elif assessment.always_reported or assessment.observations:
+            self._tracker.keep(self._report, key, self._to_report)
+        return assessment
+
+    def _assess_record(self, record: Record, previous: Assessment | None) -> Assessment | None:
+        """None if the record is not a subject, or there is nothing to look at."""
+        cluster = self.cluster
+        if subject_of(record, cluster) is not record:
+            self._orphans.append(record)
+            return None
+        if _may_pass_pods_up(record):
+            self._arrivals += [each for each in dependents_of(record, cluster.last_known) if isinstance(each, _MEMBERS)]
+        try:
+            fleet = self._fleet(record)
+        except NotCovered:
+            return self.assessor.assess(record, None, previous, blind=True)
+        if fleet is None and record.unreadable == UNSEEN:
+            return None
+        if fleet or key_of(record) in self._pinned or self.assessor.concerns(record) or _may_pass_pods_up(record):
+            return self.assessor.assess(record, fleet, previous, blind=False)
+        return None
+
+    def _fleet(self, record: Record) -> Fleet | None:
+        if not isinstance(record, Pod | Workload | Custom):
+            return None
+        fleet = fleet_of(record, self.cluster)
+        has_members = fleet.pods or fleet.finished or fleet.leaving or fleet.controllers
+        return fleet if has_members or not (isinstance(record, Custom) or record.unreadable == UNSEEN) else None
+
+    def _assessment_of(self, key: SubjectKey) -> Assessment | None:
+        return cast(Assessment | None, self._tracker.value(self._assess, key))
+
+    def _chains(self, assessment: Assessment | None) -> list[Chain]:
+        if assessment is None:
+            return []
+        causes = Causes(self._assessment_of, self._tracker.passed)
+        return [chain for each in assessment.observations if (chain := causes.shown(each))]
+
+    def _report(self, key: SubjectKey) -> None:
+        assessment = self._assessment_of(key)
+        wanted = key in self._pinned or (assessment is not None and assessment.always_reported)
+        shown = self._chains(assessment)
+        faults = sum(chain[0].finding.is_fault for chain in shown)
+        report = None
+        if assessment and (wanted or faults or (shown and self.assessor.advice)):
+            holding = faults < sum(each.finding.is_fault for each in assessment.observations)
+            status = status_of(assessment, shown, holding=holding)
+            report = Report(*place_of(assessment, self.home, self.cluster), assessment.subject, status)
+        self._publish(key, report)
+        if not wanted and not (assessment and assessment.observations):
+            self._tracker.release()
+
+    def _publish(self, key: SubjectKey, report: Report | None) -> None:
+        old = self.reports.get(key)
+        if old == report:
+            return
+        if report is None:
+            del self.reports[key]
+        else:
+            self.reports[key] = report
+        for listener in self.listeners:
+            listener(old, report)
+
+
+def _may_pass_pods_up(record: Record) -> bool:
+    """A custom resource that another one controls: its pods belong to the top-most."""
+    return isinstance(record, Custom) and record.metadata.controller is not None

@@ -1,0 +1,269 @@
+"""What all records have in common: their kind, metadata and conditions."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from types import MappingProxyType
+from typing import Any, ClassVar, Self, dataclass_transform
+
+import msgspec
+from msgspec import Raw, field
+from msgspec.structs import force_setattr
+
+from kubevitals.model.report import Reference
+
+Labels = Mapping[str, str]
+EMPTY: Mapping[str, Any] = MappingProxyType({})
+
+ANNOTATIONS_LIMIT = 262_144
+_LONGEST_LABEL = 63
+_ANNOTATIONS_KEPT_WHOLE = ("kubevitals.dev/", "nginx.ingress.kubernetes.io/rewrite-target")
+_BUILT_IN_CONTROLLERS = "kube-controller-manager"
+_NO_FIELDS = Raw(b"{}")
+
+
+@dataclass(frozen=True)
+class Kind:
+    """How the API names a kind, and how kubevitals reads it."""
+
+    group: str
+    version: str
+    name: str
+    plural: str
+    namespaced: bool = True
+    short_names: tuple[str, ...] = ()
+    metadata_only: bool = False
+    field_selector: str = ""
+    largest_page: int = 1000
+    opt_in: bool = False
+    """Listed only if the user asks for it."""
+    diagnosed: bool = True
+    """False for kinds that are evidence and never a subject."""
+
+    @property
+    def api_version(self) -> str:
+        return f"{self.group}/{self.version}" if self.group else self.version
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+class Part(msgspec.Struct, rename="camel", frozen=True, gc=False):
+    """Base of every decoded structure. Give each field a default: manifests leave out what the server fills in."""
+
+
+def share_fields(new: Part, old: Part) -> None:
+    """Make `new` refer to the equal fields of `old`, so that memory holds them once."""
+    for name in new.__struct_fields__:
+        theirs = getattr(old, name)
+        if getattr(new, name) == theirs:
+            force_setattr(new, name, theirs)
+
+
+class Condition(Part):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+    last_transition_time: datetime | None = None
+
+    @property
+    def true(self) -> bool:
+        return self.status == "True"
+
+
+class Conditioned(Part):
+    """Base of a status that has conditions."""
+
+    conditions: tuple[Condition, ...] = ()
+
+    def condition(self, name: str) -> Condition | None:
+        for condition in self.conditions:
+            if condition.type == name:
+                return condition
+        return None
+
+
+class Owner(Part):
+    api_version: str = ""
+    kind: str = ""
+    name: str = ""
+    uid: str = ""
+    controller: bool = False
+    block_owner_deletion: bool = False
+
+
+class ManagedEntry(Part):
+    """One entry of managedFields. Its field set stays raw JSON until someone asks."""
+
+    manager: str = ""
+    operation: str = ""
+    api_version: str = ""
+    subresource: str = ""
+    time: datetime | None = None
+    fields_type: str = ""
+    fields_v1: Raw = _NO_FIELDS
+
+
+@lru_cache(maxsize=1024)
+def _detached(fields: bytes) -> Raw:
+    """A Raw keeps alive the whole page that it was decoded from. Its copy is shared among equal field sets."""
+    return Raw(fields)
+
+
+class Bulk(Part):
+    """The size of annotations that are large enough to matter."""
+
+    total_bytes: int = 0
+    largest_key: str = ""
+    largest_bytes: int = 0
+
+
+def trimmed_annotations(annotations: Labels) -> Labels:
+    """Every key, but only the values that a check could judge."""
+    if max(map(len, annotations.values()), default=0) <= _LONGEST_LABEL:
+        return annotations
+    return {
+        key: value if len(value) <= _LONGEST_LABEL or key.startswith(_ANNOTATIONS_KEPT_WHOLE) else ""
+        for key, value in annotations.items()
+    }
+
+
+def _bulk_of(annotations: Labels) -> Bulk | None:
+    # A character is at most four bytes, so nothing shorter can come near the limit.
+    if sum(map(len, annotations.values())) + sum(map(len, annotations)) < ANNOTATIONS_LIMIT // 5:
+        return None
+    sizes = {key: len(key.encode()) + len(value.encode()) for key, value in annotations.items()}
+    largest = max(sizes, key=sizes.__getitem__)
+    return Bulk(sum(sizes.values()), largest, sizes[largest])
+
+
+class Meta(Part):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+    """Emptied once the record is stored, so that it never makes two records differ."""
+    generation: int = 0
+    created: datetime | None = field(default=None, name="creationTimestamp")
+    deleted: datetime | None = field(default=None, name="deletionTimestamp")
+    deletion_grace_period_seconds: int = 0
+    labels: Labels = EMPTY
+    annotations: Labels = EMPTY
+    """Values longer than a label's are emptied, but for the few that checks read."""
+    owners: tuple[Owner, ...] = field(default=(), name="ownerReferences")
+    finalizers: tuple[str, ...] = ()
+    managed: tuple[ManagedEntry, ...] = field(default=(), name="managedFields")
+    """Without the entries for the status subresource, and for what a built-in controller copied from a template."""
+
+    # A name that starts with a dash is in no API object: these are worked out on decoding.
+    controller: Owner | None = field(default=None, name="-controller")
+    status_writer: str = field(default="", name="-statusWriter")
+    """The manager that last wrote to the status subresource."""
+    bulk: Bulk | None = field(default=None, name="-bulk")
+
+    def __post_init__(self) -> None:
+        for owner in self.owners:
+            if owner.controller:
+                force_setattr(self, "controller", owner)
+        if self.annotations:
+            force_setattr(self, "bulk", _bulk_of(self.annotations))
+            force_setattr(self, "annotations", trimmed_annotations(self.annotations))
+        if self.managed:
+            self._trim_managed()
+
+    def _trim_managed(self) -> None:
+        copied = self.controller is not None and not self.finalizers
+        kept = []
+        writer = None
+        for entry in self.managed:
+            if entry.subresource == "status":
+                if writer is None or (entry.time and writer.time and entry.time >= writer.time):
+                    writer = entry
+            elif not (copied and entry.manager == _BUILT_IN_CONTROLLERS and not entry.subresource):
+                force_setattr(entry, "fields_v1", _detached(bytes(entry.fields_v1)))
+                kept.append(entry)
+        force_setattr(self, "managed", tuple(kept))
+        if writer is not None:
+            force_setattr(self, "status_writer", sys.intern(writer.manager))
+
+
+class BareMeta(Meta):
+    """Metadata of kinds whose annotations and managedFields are of no use, and so are never decoded."""
+
+    annotations: Labels = field(default=EMPTY, name="-annotations")
+    managed: tuple[ManagedEntry, ...] = field(default=(), name="-managed")
+
+
+class Record(Part):
+    """One object. A subclass that sets `KIND` is listed, watched and read from files, with no more to declare."""
+
+    KIND: ClassVar[Kind]
+
+    metadata: Meta = Meta()
+    unreadable: str = field(default="", name="-unreadable")
+    """Why only the metadata of this object could be decoded."""
+
+    @property
+    def name(self) -> str:
+        return self.metadata.name
+
+    @property
+    def namespace(self) -> str:
+        return self.metadata.namespace
+
+    @property
+    def deleting(self) -> bool:
+        return self.metadata.deleted is not None
+
+    @property
+    def applied(self) -> bool:
+        """False for a manifest that no API server has seen."""
+        return self.metadata.created is not None
+
+    @property
+    def last_written(self) -> datetime | None:
+        """When anything but the status was last written, as far as the object tells."""
+        times = [entry.time for entry in self.metadata.managed if entry.time]
+        return max(times) if times else self.metadata.created
+
+    @property
+    def observed_generation(self) -> int | None:
+        """The generation that the object's controller has seen, for kinds that say."""
+        return None
+
+    @property
+    def selectable_labels(self) -> Labels:
+        """What `Cluster.selected` matches: the object's labels or, for a workload, those of its pod template."""
+        return self.metadata.labels
+
+    @property
+    def wanted(self) -> bool:
+        """False for an object that is of no use to any check, and so is not stored."""
+        return True
+
+    @property
+    def reference(self) -> Reference:
+        kind = self.KIND
+        return Reference(api_version=kind.api_version, kind=kind.name, namespace=self.namespace, name=self.name)
+
+    @property
+    def target(self) -> str:
+        """The object as kubectl takes it: `deployment/web`."""
+        return f"{self.KIND.name.lower()}/{self.name}"
+
+    def __str__(self) -> str:
+        return f"{self.KIND.name} {self.name}"
+
+    def share_with(self, other: Self) -> None:
+        """Refer to the equal parts of `other`, an earlier version or a sibling, so that memory holds them once."""
+        mine, theirs = self.metadata, other.metadata
+        if mine.namespace == theirs.namespace:
+            force_setattr(mine, "namespace", theirs.namespace)
+        if mine.labels == theirs.labels:
+            force_setattr(mine, "labels", theirs.labels)
+        if mine.annotations == theirs.annotations:
+            force_setattr(mine, "annotations", theirs.annotations)
+        if mine.owners == theirs.owners:
+            force_setattr(mine, "owners", theirs.owners)
+            force_setattr(mine, "controller", theirs.controller)

@@ -1,0 +1,64 @@
+"""JSON to records. One odd object never stops the rest."""
+
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Raw
+from msgspec.structs import force_setattr
+
+from kubevitals.kinds.base import Meta, Part, Record
+
+R = TypeVar("R", bound=Record)
+
+
+class _Identity(Part):
+    name: Any = ""
+    namespace: Any = ""
+    uid: Any = ""
+    resource_version: Any = ""
+
+
+class _Identified(Part):
+    metadata: _Identity = _Identity()
+
+
+@cache
+def decoder_for(shape: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(shape)
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_without_nulls(item) for item in value if item is not None]
+    return value
+
+
+def decode(record_type: type[R], data: bytes | Raw) -> R:
+    """One object. A null counts as absent, as it does to the API server.
+
+    If a field has an unexpected type, the record holds the metadata alone and says why it is `unreadable`.
+    Raises `msgspec.DecodeError` only for what is not an object at all.
+    """
+    decoder: msgspec.json.Decoder[R] = decoder_for(record_type)
+    try:
+        return decoder.decode(data)
+    except msgspec.ValidationError:
+        pass
+    try:
+        data = msgspec.json.encode(_without_nulls(msgspec.json.decode(data)))
+        return decoder.decode(data)
+    except msgspec.ValidationError as error:
+        record = record_type(metadata=_metadata_of(data))
+        force_setattr(record, "unreadable", str(error))
+        return record
+
+
+def _metadata_of(data: bytes | Raw) -> Meta:
+    try:
+        return msgspec.json.decode(data, type=Record).metadata
+    except msgspec.ValidationError:
+        identity = msgspec.json.decode(data, type=_Identified).metadata
+        return Meta(*map(str, msgspec.structs.astuple(identity)))

@@ -1,0 +1,126 @@
+"""Pods. There are more of them than of anything else, so they are trimmed and shared with the most care."""
+
+import sys
+from collections.abc import Iterator
+from datetime import datetime
+from typing import ClassVar, Self
+
+from msgspec import field
+from msgspec.structs import force_setattr
+
+from kubevitals.kinds.base import Conditioned, Kind, Part, Record, share_fields
+from kubevitals.kinds.podspec import Container, PodSpec
+
+_IMPLIED_WHEN_TRUE = frozenset({"PodReadyToStartContainers", "Initialized", "ContainersReady", "PodScheduled"})
+_TOKEN_VOLUME = "kube-api-access-"
+
+
+class Waiting(Part):
+    reason: str = ""
+    message: str = ""
+
+
+class Running(Part):
+    started_at: datetime | None = None
+
+
+class Terminated(Part):
+    exit_code: int = 0
+    reason: str = ""
+    message: str = ""
+    """Can be the tail of a log. Classify it; quote only the runtime's own start errors."""
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+
+
+class ContainerState(Part):
+    waiting: Waiting | None = None
+    running: Running | None = None
+    terminated: Terminated | None = None
+
+
+class ContainerStatus(Part):
+    name: str = ""
+    ready: bool = False
+    started: bool = False
+    restart_count: int = 0
+    state: ContainerState = ContainerState()
+    last_state: ContainerState = ContainerState()
+
+
+class PodStatus(Conditioned):
+    """Of the standard conditions, only Ready is kept when it is true."""
+
+    phase: str = "Pending"
+    reason: str = ""
+    message: str = ""
+    nominated_node_name: str = ""
+    start_time: datetime | None = None
+    container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+
+
+class Pod(Record):
+    KIND: ClassVar[Kind] = Kind("", "v1", "Pod", "pods", short_names=("po",))
+
+    spec: PodSpec = PodSpec()
+    """Without the service account token's volume, whose name is random."""
+    status: PodStatus = PodStatus()
+
+    node: str = field(default="", name="-node")
+    ready: bool = field(default=False, name="-ready")
+    restarted: bool = field(default=False, name="-restarted")
+    mounts_token: bool = field(default=False, name="-mountsToken")
+
+    def __post_init__(self) -> None:
+        spec, status = self.spec, self.status
+        if spec.node_name:
+            force_setattr(self, "node", sys.intern(spec.node_name))
+            force_setattr(spec, "node_name", "")
+        if spec.volumes:
+            others = tuple([volume for volume in spec.volumes if not volume.name.startswith(_TOKEN_VOLUME)])
+            force_setattr(self, "mounts_token", len(others) < len(spec.volumes))
+            force_setattr(spec, "volumes", others)
+        if status.conditions:
+            kept = []
+            for condition in status.conditions:
+                if condition.status != "True" or condition.type not in _IMPLIED_WHEN_TRUE:
+                    kept.append(condition)
+                    if condition.type == "Ready" and condition.status == "True":
+                        force_setattr(self, "ready", True)
+            force_setattr(status, "conditions", tuple(kept))
+        for container in status.container_statuses + status.init_container_statuses:
+            if container.restart_count:
+                force_setattr(self, "restarted", True)
+
+    @property
+    def finished(self) -> bool:
+        return self.status.phase in ("Succeeded", "Failed")
+
+    @property
+    def unready_since(self) -> datetime | None:
+        ready = self.status.condition("Ready")
+        return (ready and ready.last_transition_time) or self.metadata.created
+
+    @property
+    def claim_names(self) -> list[str]:
+        """The claims that the pod mounts, those made for its ephemeral volumes too."""
+        return [
+            claim.claim_name if (claim := volume.persistent_volume_claim) else f"{self.name}-{volume.name}"
+            for volume in self.spec.volumes
+            if volume.persistent_volume_claim or volume.ephemeral is not None
+        ]
+
+    def containers_with_status(self) -> Iterator[tuple[str, Container, ContainerStatus]]:
+        """Each container that the kubelet has reported on, with its path below the spec."""
+        statuses = {each.name: each for each in self.status.init_container_statuses + self.status.container_statuses}
+        for path, container in self.spec.containers_with_paths():
+            if container.name in statuses:
+                yield path, container, statuses[container.name]
+
+    def share_with(self, other: Self) -> None:
+        Record.share_with(self, other)
+        if self.spec == other.spec:
+            force_setattr(self, "spec", other.spec)
+        elif self.metadata.controller == other.metadata.controller:
+            share_fields(self.spec, other.spec)

@@ -1,0 +1,201 @@
+"""A pod's spec, as pods and templates hold it. Env values, commands and arguments are never decoded."""
+
+from collections.abc import Iterator
+
+from msgspec import field
+from msgspec.structs import force_setattr
+
+from kubevitals.kinds.base import EMPTY, Labels, Part, trimmed_annotations
+from kubevitals.kinds.placement import Affinity, SpreadConstraint, Toleration
+from kubevitals.kinds.quantity import Resources
+
+
+class Named(Part):
+    name: str = ""
+
+
+class KeyItem(Part):
+    key: str = ""
+
+
+class SourceRef(Part):
+    """A reference to a ConfigMap or Secret: to all of it, to one `key`, or to some `items`."""
+
+    name: str = ""
+    key: str = ""
+    items: tuple[KeyItem, ...] = ()
+    optional: bool = False
+
+
+class SecretVolume(SourceRef):
+    name: str = field(default="", name="secretName")
+
+
+class FieldRef(Part):
+    field_path: str = ""
+
+
+class ValueSource(Part):
+    config_map_key_ref: SourceRef | None = None
+    secret_key_ref: SourceRef | None = None
+    field_ref: FieldRef | None = None
+
+
+class EnvVar(Part):
+    name: str = ""
+    value_from: ValueSource | None = None
+
+
+class EnvSource(Part):
+    config_map_ref: SourceRef | None = None
+    secret_ref: SourceRef | None = None
+
+
+class ContainerPort(Part):
+    name: str = ""
+    container_port: int = 0
+    host_port: int = 0
+    protocol: str = "TCP"
+
+
+class ProbeTarget(Part):
+    path: str = ""
+    port: int | str = 0
+
+
+class Probe(Part):
+    http_get: ProbeTarget | None = None
+    tcp_socket: ProbeTarget | None = None
+    grpc: ProbeTarget | None = None
+    initial_delay_seconds: int = 0
+    period_seconds: int = 10
+    timeout_seconds: int = 1
+    failure_threshold: int = 3
+
+    @property
+    def allowance_seconds(self) -> int:
+        """How long a container may fail this probe from its start."""
+        return self.initial_delay_seconds + self.period_seconds * self.failure_threshold
+
+
+class Requirements(Part):
+    requests: Resources = EMPTY
+    limits: Resources = EMPTY
+
+
+class SecurityContext(Part):
+    run_as_non_root: bool | None = None
+    run_as_user: int | None = None
+    run_as_group: int | None = None
+    read_only_root_filesystem: bool | None = None
+
+
+class Container(Part):
+    name: str = ""
+    image: str = ""
+    image_pull_policy: str = ""
+    restart_policy: str = ""
+    ports: tuple[ContainerPort, ...] = ()
+    env: tuple[EnvVar, ...] = ()
+    """In a stored record, only the variables that have a `valueFrom`."""
+    env_from: tuple[EnvSource, ...] = ()
+    resources: Requirements = Requirements()
+    liveness_probe: Probe | None = None
+    readiness_probe: Probe | None = None
+    startup_probe: Probe | None = None
+    security_context: SecurityContext = SecurityContext()
+
+    def __post_init__(self) -> None:
+        if self.env:
+            force_setattr(self, "env", tuple([variable for variable in self.env if variable.value_from]))
+
+
+class ClaimRef(Part):
+    claim_name: str = ""
+    read_only: bool = False
+
+
+class DownwardItem(Part):
+    field_ref: FieldRef | None = None
+
+
+class Downward(Part):
+    items: tuple[DownwardItem, ...] = ()
+
+
+class Projection(Part):
+    config_map: SourceRef | None = None
+    secret: SourceRef | None = None
+
+
+class Projected(Part):
+    sources: tuple[Projection, ...] = ()
+
+
+class Volume(Part):
+    name: str = ""
+    persistent_volume_claim: ClaimRef | None = None
+    ephemeral: Part | None = None
+    config_map: SourceRef | None = None
+    secret: SecretVolume | None = None
+    projected: Projected | None = None
+    downward_api: Downward | None = field(default=None, name="downwardAPI")
+
+
+class ReadinessGate(Part):
+    condition_type: str = ""
+
+
+class PodSpec(Part):
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    volumes: tuple[Volume, ...] = ()
+    node_name: str = ""
+    """Set on templates only. A pod's node is `Pod.node`, so that pods on different nodes share one spec."""
+    node_selector: Labels = EMPTY
+    affinity: Affinity = Affinity()
+    tolerations: tuple[Toleration, ...] = ()
+    topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
+    scheduling_gates: tuple[Named, ...] = ()
+    readiness_gates: tuple[ReadinessGate, ...] = ()
+    scheduler_name: str = "default-scheduler"
+    priority_class_name: str = ""
+    priority: int = 0
+    runtime_class_name: str = ""
+    service_account_name: str = ""
+    automount_service_account_token: bool | None = None
+    image_pull_secrets: tuple[Named, ...] = ()
+    restart_policy: str = "Always"
+    termination_grace_period_seconds: int = 30
+    host_network: bool = False
+    security_context: SecurityContext = SecurityContext()
+    resources: Requirements = Requirements()
+    overhead: Resources = EMPTY
+
+    @property
+    def running_containers(self) -> tuple[Container, ...]:
+        """Those that run for the pod's whole life: ordinary containers and native sidecars."""
+        if not self.init_containers:
+            return self.containers
+        return (*self.containers, *(each for each in self.init_containers if each.restart_policy == "Always"))
+
+    def containers_with_paths(self) -> Iterator[tuple[str, Container]]:
+        """Every container, init ones first, with its path below the spec: `containers[app]`."""
+        for container in self.init_containers:
+            yield f"initContainers[{container.name}]", container
+        for container in self.containers:
+            yield f"containers[{container.name}]", container
+
+
+class TemplateMeta(Part):
+    labels: Labels = EMPTY
+    annotations: Labels = EMPTY
+
+    def __post_init__(self) -> None:
+        if self.annotations:
+            force_setattr(self, "annotations", trimmed_annotations(self.annotations))
+
+
+class PodTemplate(Part):
+    metadata: TemplateMeta = TemplateMeta()
+    spec: PodSpec = PodSpec()

@@ -1,0 +1,86 @@
+"""Finds the record type for a kind, and makes one for a kind that has none."""
+
+import importlib
+import pkgutil
+from collections.abc import Iterator
+from functools import cache
+
+import msgspec
+
+import kubevitals.kinds
+from kubevitals.kinds.base import Kind, Record
+from kubevitals.kinds.custom import Custom
+
+BUILT_IN_GROUPS = frozenset(
+    {"", "apps", "autoscaling", "batch", "extensions", "policy"}
+    | {
+        f"{name}.k8s.io"
+        for name in (
+            "admissionregistration",
+            "apiextensions",
+            "apiregistration",
+            "authentication",
+            "authorization",
+            "certificates",
+            "coordination",
+            "discovery",
+            "events",
+            "flowcontrol.apiserver",
+            "internal.apiserver",
+            "networking",
+            "node",
+            "rbac.authorization",
+            "resource",
+            "scheduling",
+            "storage",
+            "storagemigration",
+        )
+    }
+)
+
+_met: dict[tuple[str, str], type[Record]] = {}
+
+
+def _descendants(base: type[Record]) -> Iterator[type[Record]]:
+    for subclass in base.__subclasses__():
+        yield subclass
+        yield from _descendants(subclass)
+
+
+@cache
+def declared_types() -> tuple[type[Record], ...]:
+    """Every record type written in this package."""
+    for module in pkgutil.iter_modules(kubevitals.kinds.__path__, "kubevitals.kinds."):
+        importlib.import_module(module.name)
+    here = (each for each in _descendants(Record) if each.__module__.startswith("kubevitals.kinds."))
+    found = {each for each in here if "KIND" in vars(each) and each.__module__ != __name__}
+    return tuple(sorted(found, key=lambda each: (each.KIND.group, each.KIND.name, each.__name__)))
+
+
+@cache
+def _declared_by_name() -> dict[tuple[str, str], type[Record]]:
+    return {(each.KIND.group, each.KIND.name): each for each in reversed(declared_types())}
+
+
+def known_type(api_version: str, name: str) -> type[Record] | None:
+    """The record type of a kind that is declared here or has been met."""
+    key = api_version.rpartition("/")[0], name
+    return _declared_by_name().get(key) or _met.get(key)
+
+
+def type_for(kind: Kind) -> type[Record]:
+    """The one record type of a kind as the API describes it. A kind that is not declared takes on that description."""
+    key = kind.group, kind.name
+    if declared := _declared_by_name().get(key):
+        return declared
+    if key not in _met:
+        base = Record if kind.group in BUILT_IN_GROUPS else Custom
+        _met[key] = msgspec.defstruct(kind.name, [], bases=(base,), module=__name__)  # type: ignore[assignment]
+    _met[key].KIND = kind
+    return _met[key]
+
+
+def type_named(api_version: str, name: str, *, namespaced: bool = True) -> type[Record]:
+    """The record type of a kind that is known only from an object or an owner reference."""
+    group, _, version = api_version.rpartition("/")
+    return known_type(api_version, name) or type_for(Kind(group, version, name, "", namespaced))

@@ -1,0 +1,245 @@
+"""The kinds that keep pods running."""
+
+from datetime import datetime
+from typing import ClassVar
+
+import msgspec
+from msgspec import Raw, field
+from msgspec.structs import force_setattr
+
+from kubevitals.kinds.base import EMPTY, Condition, Conditioned, Kind, Labels, Part, Record
+from kubevitals.kinds.podspec import Named, PodSpec, PodTemplate, TemplateMeta
+from kubevitals.kinds.selectors import Selector
+
+
+class Workload(Record):
+    """Any kind that makes pods from a template."""
+
+    TEMPLATE_PATH: ClassVar[str] = "spec.template"
+    ALWAYS_REPORTED: ClassVar[bool] = False
+
+    @property
+    def template(self) -> PodTemplate:
+        raise NotImplementedError
+
+    @property
+    def idle(self) -> bool:
+        """Off on purpose: scaled to zero, suspended, or with no eligible node."""
+        raise NotImplementedError
+
+    @property
+    def selectable_labels(self) -> Labels:
+        return self.template.metadata.labels
+
+
+class RollingUpdate(Part):
+    max_surge: int | str | None = None
+    max_unavailable: int | str | None = None
+    partition: int = 0
+
+
+class Strategy(Part):
+    type: str = "RollingUpdate"
+    rolling_update: RollingUpdate = RollingUpdate()
+
+
+class ReplicatedSpec(Part):
+    replicas: int = 1
+    selector: Selector = Selector()
+    template: PodTemplate = PodTemplate()
+    min_ready_seconds: int = 0
+    revision_history_limit: int = 10
+
+
+class ReplicatedStatus(Conditioned):
+    observed_generation: int = 0
+    replicas: int = 0
+    ready_replicas: int = 0
+    available_replicas: int = 0
+    updated_replicas: int = 0
+
+
+class Replicated(Workload):
+    """A workload that keeps a number of pods ready."""
+
+    spec: ReplicatedSpec = ReplicatedSpec()
+    status: ReplicatedStatus = ReplicatedStatus()
+
+    @property
+    def template(self) -> PodTemplate:
+        return self.spec.template
+
+    @property
+    def desired(self) -> int:
+        return self.spec.replicas
+
+    @property
+    def idle(self) -> bool:
+        return self.desired == 0
+
+    @property
+    def observed_generation(self) -> int | None:
+        return self.status.observed_generation
+
+    @property
+    def rolling(self) -> bool:
+        """Whether its controller is replacing pods with those of a newer template."""
+        return False
+
+
+class DeploymentCondition(Condition):
+    last_update_time: datetime | None = None
+
+
+class DeploymentSpec(ReplicatedSpec):
+    paused: bool = False
+    progress_deadline_seconds: int = 600
+    strategy: Strategy = Strategy()
+
+
+class DeploymentStatus(ReplicatedStatus):
+    conditions: tuple[DeploymentCondition, ...] = ()
+
+
+class Deployment(Replicated):
+    KIND: ClassVar[Kind] = Kind("apps", "v1", "Deployment", "deployments", short_names=("deploy",))
+    ALWAYS_REPORTED: ClassVar[bool] = True
+
+    spec: DeploymentSpec = DeploymentSpec()
+    status: DeploymentStatus = DeploymentStatus()
+
+    @property
+    def progress(self) -> DeploymentCondition | None:
+        return next((each for each in self.status.conditions if each.type == "Progressing"), None)
+
+    @property
+    def rolling(self) -> bool:
+        if self.spec.paused:
+            return False
+        progress = self.progress
+        unfinished = progress is not None and progress.reason != "NewReplicaSetAvailable"
+        return unfinished or self.status.updated_replicas < self.status.replicas
+
+
+class ClaimTemplate(Part):
+    metadata: Named = Named()
+
+
+class RetentionPolicy(Part):
+    when_deleted: str = "Retain"
+    when_scaled: str = "Retain"
+
+
+class Ordinals(Part):
+    start: int = 0
+
+
+class StatefulSetSpec(ReplicatedSpec):
+    service_name: str = ""
+    pod_management_policy: str = "OrderedReady"
+    update_strategy: Strategy = Strategy()
+    ordinals: Ordinals = Ordinals()
+    volume_claim_templates: tuple[ClaimTemplate, ...] = ()
+    persistent_volume_claim_retention_policy: RetentionPolicy = RetentionPolicy()
+
+
+class StatefulSetStatus(ReplicatedStatus):
+    current_revision: str = ""
+    update_revision: str = ""
+
+
+class StatefulSet(Replicated):
+    KIND: ClassVar[Kind] = Kind("apps", "v1", "StatefulSet", "statefulsets", short_names=("sts",))
+    ALWAYS_REPORTED: ClassVar[bool] = True
+
+    spec: StatefulSetSpec = StatefulSetSpec()
+    status: StatefulSetStatus = StatefulSetStatus()
+
+    @property
+    def rolling(self) -> bool:
+        strategy, status = self.spec.update_strategy, self.status
+        if strategy.type == "OnDelete" or status.current_revision == status.update_revision:
+            return False
+        to_update = self.desired - strategy.rolling_update.partition
+        return status.updated_replicas < to_update or (to_update > 0 and status.ready_replicas < self.desired)
+
+
+class DaemonSetSpec(ReplicatedSpec):
+    update_strategy: Strategy = Strategy()
+
+
+class DaemonSetStatus(ReplicatedStatus):
+    """Under the names that the other workloads use."""
+
+    desired: int = field(default=0, name="desiredNumberScheduled")
+    replicas: int = field(default=0, name="currentNumberScheduled")
+    ready_replicas: int = field(default=0, name="numberReady")
+    available_replicas: int = field(default=0, name="numberAvailable")
+    updated_replicas: int = field(default=0, name="updatedNumberScheduled")
+
+
+class DaemonSet(Replicated):
+    KIND: ClassVar[Kind] = Kind("apps", "v1", "DaemonSet", "daemonsets", short_names=("ds",))
+    ALWAYS_REPORTED: ClassVar[bool] = True
+
+    spec: DaemonSetSpec = DaemonSetSpec()
+    status: DaemonSetStatus = DaemonSetStatus()
+
+    @property
+    def desired(self) -> int:
+        return self.status.desired
+
+    @property
+    def idle(self) -> bool:
+        return self.desired == 0 and self.status.observed_generation > 0
+
+    @property
+    def rolling(self) -> bool:
+        return self.spec.update_strategy.type != "OnDelete" and self.status.updated_replicas < self.status.replicas
+
+
+_NO_SPEC = Raw(b"{}")
+_POD_SPEC = msgspec.json.Decoder(PodSpec)
+
+
+class UndecodedTemplate(Part):
+    metadata: TemplateMeta = TemplateMeta()
+    spec: Raw = _NO_SPEC
+
+
+class ReplicaSetSpec(ReplicatedSpec):
+    template: PodTemplate = field(default=PodTemplate(), name="-template")
+    undecoded: UndecodedTemplate | None = field(default=None, name="template")
+
+
+class ReplicaSet(Replicated):
+    """A Deployment has the template already and keeps ten old ReplicaSets, so theirs hold labels alone."""
+
+    KIND: ClassVar[Kind] = Kind("apps", "v1", "ReplicaSet", "replicasets", short_names=("rs",))
+
+    spec: ReplicaSetSpec = ReplicaSetSpec()
+
+    def __post_init__(self) -> None:
+        if (template := self.spec.undecoded) is None:
+            return
+        owner = self.metadata.controller
+        if owner is not None and owner.kind == "Deployment":
+            decoded = PodTemplate(template.metadata)
+        else:
+            decoded = PodTemplate(template.metadata, _POD_SPEC.decode(template.spec))
+        force_setattr(self.spec, "template", decoded)
+        force_setattr(self.spec, "undecoded", None)
+
+
+class ReplicationControllerSpec(ReplicatedSpec):
+    selector: Selector = field(default=Selector(), name="-selector")
+    labels_selected: Labels = field(default=EMPTY, name="selector")
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "selector", Selector(self.labels_selected or self.template.metadata.labels))
+
+
+class ReplicationController(Replicated):
+    KIND: ClassVar[Kind] = Kind("", "v1", "ReplicationController", "replicationcontrollers", short_names=("rc",))
+
+    spec: ReplicationControllerSpec = ReplicationControllerSpec()

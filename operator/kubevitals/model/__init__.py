@@ -1,0 +1,1 @@
+"""What kubevitals says: findings, reports and the wording helpers that they share."""

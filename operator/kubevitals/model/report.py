@@ -1,0 +1,167 @@
+"""The HealthReport resource. Its CRD schema is generated from these types and their descriptions."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated, dataclass_transform
+
+import msgspec
+from msgspec import Meta
+
+Time = Annotated[datetime, Meta(tz=True)]
+
+GROUP = "kubevitals.dev"
+API_VERSION = f"{GROUP}/v1alpha1"
+DEFAULT_HOME = "kubevitals-system"
+CLUSTER_REPORT = "cluster"
+MAX_REPORT_BYTES = 16 * 1024
+
+
+class Severity(StrEnum):
+    """Worst first."""
+
+    CRITICAL = "critical"
+    WARNING = "warning"
+    ADVICE = "advice"
+
+
+class Health(StrEnum):
+    """Worst first."""
+
+    FAILING = "Failing"
+    DEGRADED = "Degraded"
+    UNKNOWN = "Unknown"
+    PROGRESSING = "Progressing"
+    IDLE = "Idle"
+    HEALTHY = "Healthy"
+
+
+RANK: dict[Severity | Health, int] = {
+    **{severity: place for place, severity in enumerate(Severity)},
+    **{health: place for place, health in enumerate(Health)},
+}
+
+
+@dataclass_transform(frozen_default=True)
+class Value(msgspec.Struct, rename="camel", frozen=True, gc=False, omit_defaults=True):
+    """Base of the types that are written to the cluster."""
+
+
+class Reference(Value, order=True, kw_only=True):
+    api_version: Annotated[str, Meta(description="The object's API group and version.")] = ""
+    kind: Annotated[str, Meta(description="The object's kind.")]
+    namespace: Annotated[str, Meta(description="The object's namespace; absent if it is cluster-scoped.")] = ""
+    name: Annotated[str, Meta(description="The object's name.")]
+    uid: Annotated[str, Meta(description="The object's UID; given for a report's subject.")] = ""
+
+    def seen_from(self, namespace: str) -> str:
+        """The words for this object in a sentence about something in `namespace`."""
+        elsewhere = self.namespace and self.namespace != namespace
+        return f"{self.kind} {self.namespace}/{self.name}" if elsewhere else f"{self.kind} {self.name}"
+
+
+class ChangedBy(Value):
+    manager: Annotated[str, Meta(description="The field manager: a name that the client chose, not a user.")]
+    operation: Annotated[str, Meta(description="Apply (server-side) or Update.")] = ""
+    time: Annotated[
+        Time | None,
+        Meta(description="When the change was made if `witnessed`; otherwise this manager's last write to the object."),
+    ] = None
+    witnessed: Annotated[bool, Meta(description="The operator saw this very change happen.")] = False
+    object: Annotated[Reference | None, Meta(description="The object that was changed, if not the finding's own.")] = (
+        None
+    )
+    field: Annotated[str, Meta(description="The field that was changed, if not the finding's own.")] = ""
+
+
+class RootCause(Value, order=True):
+    check: Annotated[str, Meta(description="The check that found the root cause.")]
+    object: Annotated[Reference, Meta(description="The object that the root cause is about.")]
+
+
+class ReportedFinding(Value):
+    check: Annotated[str, Meta(description="The name of the check. `kubevitals explain CHECK` describes it.")]
+    severity: Annotated[
+        Severity, Meta(description="critical: does not serve, or blocks others. advice: never changes health.")
+    ]
+    object: Annotated[Reference, Meta(description="The object at fault.")]
+    message: Annotated[str, Meta(description="What is wrong, with names and numbers.")]
+    field: Annotated[str, Meta(description="The path of the field at fault.")] = ""
+    changed_by: Annotated[ChangedBy | None, Meta(description="Who set that field, from managedFields.")] = None
+    remedy: Annotated[str, Meta(description="What to do about it.")] = ""
+    since: Annotated[Time | None, Meta(description="When the state began.")] = None
+    caused_by: Annotated[
+        RootCause | None, Meta(description="The root cause, however long the chain. Absent on a root cause.")
+    ] = None
+
+    @property
+    def is_fault(self) -> bool:
+        return self.severity is not Severity.ADVICE
+
+    @property
+    def root(self) -> RootCause:
+        return self.caused_by or RootCause(self.check, self.object)
+
+
+class ReportCondition(Value):
+    type: Annotated[str, Meta(description="Always Healthy.")]
+    status: Annotated[str, Meta(description="True if Healthy or Idle, False if Degraded or Failing, else Unknown.")]
+    reason: Annotated[str, Meta(description="The cause in CamelCase, or else the health.")]
+    message: Annotated[str, Meta(description="The summary.")] = ""
+    last_transition_time: Annotated[Time | None, Meta(description="When the health last changed.")] = None
+
+
+class Gap(Value, order=True):
+    kind: Annotated[str, Meta(description="The kind that is not covered.")]
+    state: Annotated[str, Meta(description="syncing, stale, forbidden or absent.")]
+    group: Annotated[str, Meta(description="Its API group; absent for the core group.")] = ""
+    namespace: Annotated[str, Meta(description="Where it is not covered; absent for everywhere.")] = ""
+    reason: Annotated[str, Meta(description="Why.")] = ""
+
+
+class RootCauseCount(Value):
+    check: Annotated[str, Meta(description="The check that found the root cause.")]
+    severity: Annotated[Severity, Meta(description="The worst severity of the root cause and its symptoms.")]
+    object: Annotated[Reference, Meta(description="The object that the root cause is about.")]
+    subjects: Annotated[int, Meta(description="How many subjects it affects.")]
+
+
+class ClusterOverview(Value):
+    heartbeat: Annotated[
+        Time | None,
+        Meta(description="Renewed every minute. If it is older, no report in the cluster is being kept current."),
+    ] = None
+    subjects: Annotated[dict[str, int], Meta(description="The number of subjects in each state of health.")] = {}
+    root_causes: Annotated[tuple[RootCauseCount, ...], Meta(description="The worst root causes.")] = ()
+    gaps: Annotated[tuple[Gap, ...], Meta(description="The kinds that are not covered, and why.")] = ()
+    omitted_gaps: Annotated[int, Meta(description="How many more gaps there are than are listed.")] = 0
+
+
+class ReportStatus(Value):
+    health: Annotated[Health, Meta(description="The verdict. Idle means off on purpose.")]
+    cause: Annotated[str, Meta(description="The check of the worst finding's root cause.")] = ""
+    summary: Annotated[str, Meta(description="The verdict in one line.")] = ""
+    since: Annotated[Time | None, Meta(description="When the subject reached this state of health.")] = None
+    subject_generation: Annotated[
+        int | None, Meta(description="The subject's metadata.generation that this verdict is about.")
+    ] = None
+    conditions: Annotated[tuple[ReportCondition, ...], Meta(description="The verdict, for `kubectl wait`.")] = ()
+    findings: Annotated[tuple[ReportedFinding, ...], Meta(description="Root causes first, then by severity.")] = ()
+    omitted_findings: Annotated[int, Meta(description="How many findings were left out to stay under 16 KiB.")] = 0
+    cluster: Annotated[ClusterOverview | None, Meta(description="Only on the report named `cluster`.")] = None
+
+
+class ReportSpec(Value):
+    subject: Annotated[Reference, Meta(description="The object that this report is about.")]
+
+
+class Report(Value):
+    """A verdict on one subject, and where it is kept."""
+
+    namespace: str
+    name: str
+    subject: Reference
+    status: ReportStatus
+
+    @property
+    def faults(self) -> list[ReportedFinding]:
+        return [finding for finding in self.status.findings if finding.is_fault]

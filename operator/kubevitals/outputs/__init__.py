@@ -1,0 +1,1 @@
+"""Where verdicts go: HealthReports, metrics and the terminal."""

@@ -1,0 +1,104 @@
+"""Prometheus metrics, collected from running totals. No label holds a message or the name of an owned pod."""
+
+import heapq
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from kubevitals.cluster.picture import Picture
+from kubevitals.cluster.tables import State
+from kubevitals.model.report import RANK, Severity
+from kubevitals.outputs.tally import Tally
+from kubevitals.outputs.writer import ReportWriter
+
+MOST_FINDING_SERIES = 2000
+_FINDING_LABELS = ["namespace", "check", "severity", "root"]
+
+Samples = Iterable[tuple[Sequence[object], float]]
+
+
+def _family(
+    family: type[GaugeMetricFamily | CounterMetricFamily], name: str, text: str, labels: Sequence[str], samples: Samples
+) -> Metric:
+    metric = family(f"kubevitals_{name}", text, labels=labels)
+    for values, number in samples:
+        metric.add_metric([str(each).lower() if isinstance(each, bool) else str(each) for each in values], number)
+    return metric
+
+
+def gauge(name: str, text: str, labels: Sequence[str], samples: Samples) -> Metric:
+    return _family(GaugeMetricFamily, name, text, labels, samples)
+
+
+def counter(name: str, text: str, labels: Sequence[str], samples: Samples) -> Metric:
+    return _family(CounterMetricFamily, name, text, labels, samples)
+
+
+@dataclass(eq=False)
+class Metrics(Collector):
+    picture: Picture
+    tally: Tally
+    writer: ReportWriter
+    watch_restarts: Mapping[tuple[str, str], int]
+    check_errors: Counter[str]
+    leading: Callable[[], bool]
+    """Only the replica that writes reports exports findings, so that no dashboard counts twice."""
+
+    def __post_init__(self) -> None:
+        self.registry = CollectorRegistry()
+        self.delay = Histogram(
+            "kubevitals_diagnosis_delay_seconds",
+            "From the arrival of a change until every report that it affects is worked out.",
+            buckets=(0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60),
+            registry=self.registry,
+        )
+        ProcessCollector(registry=self.registry)
+        self.registry.register(self)
+
+    def collect(self) -> Iterator[Metric]:
+        yield from self._of_findings(self.tally if self.leading() else Tally())
+        yield gauge("leader", "1 on the replica that writes reports.", [], [([], self.leading())])
+        yield gauge("kind_synced", "1 while a kind is listed and current.", ["group", "kind"], self._synced().items())
+        yield gauge("report_writes_pending", "Reports that wait to be written.", [], [([], self.writer.pending)])
+        yield counter("report_writes", "Requests to write reports.", ["verb", "result"], self.writer.writes.items())
+        yield counter("watch_restarts", "Watches that broke.", ["group", "kind"], self.watch_restarts.items())
+        errors = [([check], count) for check, count in self.check_errors.items()]
+        yield counter("check_errors", "Times that a check raised an exception.", ["check"], errors)
+
+    def _of_findings(self, tally: Tally) -> Iterator[Metric]:
+        yield gauge("subjects", "Subjects that have a report.", ["namespace", "kind", "health"], tally.subjects.items())
+        yield gauge("findings", "Findings in the reports.", _FINDING_LABELS, tally.findings.items())
+        series = _finding_starts(tally)
+        kept = heapq.nsmallest(
+            MOST_FINDING_SERIES, series.items(), key=lambda each: (not each[0][3], RANK[each[0][2]], each[1], each[0])
+        )
+        yield gauge(
+            "finding_since_timestamp_seconds",
+            "When each warning or critical finding began. Root causes come first under the cap.",
+            [*_FINDING_LABELS, "kind", "name"],
+            kept,
+        )
+        yield gauge("finding_series_omitted", "Findings left out by that cap.", [], [([], len(series) - len(kept))])
+
+    def _synced(self) -> dict[tuple[str, str], bool]:
+        synced: dict[tuple[str, str], bool] = {}
+        for table in (*self.picture.tables.values(), *self.writer.stored.tables.values()):
+            key = table.record_type.KIND.group, table.record_type.KIND.name
+            for state, _ in table.coverage.values():
+                if state is not State.ABSENT:
+                    synced[key] = synced.get(key, True) and state is State.SYNCED
+        return synced
+
+
+def _finding_starts(tally: Tally) -> dict[tuple[str, str, Severity, bool, str, str], float]:
+    series: dict[tuple[str, str, Severity, bool, str, str], float] = {}
+    for subject, report in tally.faulty.items():
+        for finding in report.faults:
+            key = subject.namespace, finding.check, finding.severity, not finding.caused_by, subject.kind, subject.name
+            start = finding.since.timestamp() if finding.since else 0
+            series[key] = min(start, series.get(key, start))
+    return series

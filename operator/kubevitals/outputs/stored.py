@@ -1,0 +1,49 @@
+"""HealthReports as the cluster holds them, kept only as far as needed to tell whether one must be written."""
+
+from datetime import datetime
+from typing import ClassVar
+
+import msgspec
+from msgspec import field
+from msgspec.structs import force_setattr, replace
+
+from kubevitals.kinds.base import EMPTY, BareMeta, Kind, Labels, Record
+from kubevitals.model.report import API_VERSION, GROUP, Health, Reference, ReportSpec, ReportStatus
+
+
+def fingerprint(labels: Labels, spec: ReportSpec, status: ReportStatus) -> int:
+    """Of a report's content, but for what depends on having seen it happen, so a restart rewrites nothing."""
+    timeless = replace(
+        status,
+        since=None,
+        conditions=tuple([replace(each, last_transition_time=None) for each in status.conditions]),
+        findings=tuple([replace(each, since=None, changed_by=None) for each in status.findings]),
+    )
+    own_labels = {key: value for key, value in labels.items() if key.startswith(f"{GROUP}/")}
+    return hash(msgspec.json.encode((own_labels, spec, timeless), order="deterministic"))
+
+
+class StoredReport(Record):
+    KIND: ClassVar[Kind] = Kind(GROUP, API_VERSION.partition("/")[2], "HealthReport", "healthreports", diagnosed=False)
+
+    metadata: BareMeta = BareMeta()
+    spec: ReportSpec | None = None
+    status: ReportStatus | None = None
+
+    version: str = field(default="", name="-version")
+    content: int = field(default=0, name="-content")
+    health: Health = field(default=Health.UNKNOWN, name="-health")
+    since: datetime | None = field(default=None, name="-since")
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "version", self.metadata.resource_version)
+        if self.spec is not None and self.status is not None:
+            force_setattr(self, "content", fingerprint(self.metadata.labels, self.spec, self.status))
+            force_setattr(self, "health", self.status.health)
+            force_setattr(self, "since", self.status.since)
+            force_setattr(self, "status", None)
+            force_setattr(self.metadata, "labels", EMPTY)
+
+    @property
+    def subject(self) -> Reference | None:
+        return self.spec.subject if self.spec else None

@@ -1,0 +1,191 @@
+"""The one place that writes HealthReports: only on change, one request each, worst health first."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Callable
+from datetime import UTC, datetime
+from http import HTTPStatus
+from typing import cast
+
+from msgspec.structs import replace
+
+from kubevitals.api.backoff import Backoff
+from kubevitals.api.client import Client, path_of
+from kubevitals.api.errors import ApiError, Refused
+from kubevitals.cluster.picture import Picture
+from kubevitals.cluster.tables import State
+from kubevitals.kinds.base import Record
+from kubevitals.kinds.decoding import decode
+from kubevitals.model.report import RANK, Health, Reference, Report
+from kubevitals.outputs.manifests import manifest_of
+from kubevitals.outputs.pacing import RateLimit, UrgencyQueue
+from kubevitals.outputs.stored import StoredReport, fingerprint
+
+logger = logging.getLogger(__name__)
+
+Place = tuple[str, str]
+"""A report's namespace and name."""
+
+_WRITES_AT_ONCE = 4
+_RACES = (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND)
+"""The watch has not yet told of someone else's write. It will."""
+
+
+class ReportWriter:
+    """Makes the reports in the cluster equal the wanted ones, whoever or whatever made them differ."""
+
+    def __init__(self, client: Client, per_second: float, can_tell: Callable[[Reference], bool]) -> None:
+        """`can_tell`: whether enough is known of a subject to say that its stored report is no longer due."""
+        self.stored = Picture()
+        """For a reflector to keep current."""
+        self.writes: Counter[tuple[str, str]] = Counter()
+        """By verb and result."""
+        self._client = client
+        self._can_tell = can_tell
+        self._limit = RateLimit(per_second, burst=2 * per_second)
+        self._wanted: dict[Place, Report] = {}
+        self._queue: UrgencyQueue[Place] = UrgencyQueue()
+        self._busy: set[Place] = set()
+        """Being written, or waiting for another try."""
+        self._backoffs: dict[Place, Backoff] = {}
+        self._undecided: set[Place] = set()
+        self._reattributed: set[Place] = set()
+        self._complaints: dict[str, str] = {}
+        self.stored.listeners.append(self._stored_changed)
+        self.stored.coverage_listeners.append(self.reconsider)
+
+    @property
+    def pending(self) -> int:
+        return len(self._queue) + len(self._busy)
+
+    def report_changed(self, old: Report | None, new: Report | None) -> None:
+        if old is not None and self._wanted.get(place := (old.namespace, old.name)) is old:
+            del self._wanted[place]
+            if new is None or (new.namespace, new.name) != place:
+                self._consider(place)
+            elif _attributions(old) != _attributions(new):
+                self._reattributed.add(place)
+        if new is not None:
+            self._wanted[new.namespace, new.name] = new
+            self._consider((new.namespace, new.name))
+
+    def reconsider(self) -> None:
+        """Look again at the reports that had to wait for a kind to be covered."""
+        undecided, self._undecided = self._undecided, set()
+        for place in undecided:
+            self._consider(place)
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(_WRITES_AT_ONCE):
+                group.create_task(self._work())
+
+    def _stored_changed(self, old: Record | None, new: Record | None) -> None:
+        record = new or old
+        assert record is not None
+        self._consider((record.namespace, record.name))
+
+    def _stored_at(self, place: Place) -> StoredReport | None:
+        return cast(StoredReport | None, self.stored.table(StoredReport).get(*place))
+
+    def _consider(self, place: Place) -> None:
+        if place in self._busy:
+            return
+        if self._differs(place):
+            wanted, stored = self._wanted.get(place), self._stored_at(place)
+            healths = [wanted.status.health if wanted else Health.HEALTHY, *([stored.health] if stored else [])]
+            # A first report on a healthy subject is the only kind that nobody waits for.
+            unhurried = stored is None and healths[0] in (Health.HEALTHY, Health.IDLE)
+            self._queue.put(place, len(Health) if unhurried else min(RANK[each] for each in healths))
+        else:
+            self._queue.discard(place)
+            self._backoffs.pop(place, None)
+            self._reattributed.discard(place)
+
+    def _differs(self, place: Place) -> bool:
+        wanted, stored = self._wanted.get(place), self._stored_at(place)
+        if wanted is None and (stored is None or stored.deleting):
+            return False
+        current = self.stored.table(StoredReport).coverage_in(place[0]).state is State.SYNCED
+        if not current or (wanted is None and stored and stored.subject and not self._can_tell(stored.subject)):
+            self._undecided.add(place)
+            return False
+        if wanted is None or stored is None or place in self._reattributed:
+            return True
+        manifest = manifest_of(wanted)
+        return stored.content != fingerprint(manifest["metadata"]["labels"], manifest["spec"], manifest["status"])
+
+    async def _work(self) -> None:
+        while True:
+            await self._queue.until_filled()
+            await self._limit.wait()
+            if not self._queue or not self._differs(place := self._queue.pop()):
+                continue
+            self._busy.add(place)
+            try:
+                await self._write(place)
+            except ApiError as error:
+                self._complain(place, error)
+                seconds = self._backoffs.setdefault(place, Backoff()).next(error.retry_after)
+                asyncio.get_running_loop().call_later(seconds, self._release, place)
+                if not isinstance(error, Refused) or error.code >= HTTPStatus.TOO_MANY_REQUESTS:
+                    await asyncio.sleep(seconds)  # The server is in trouble, not this one report.
+            else:
+                self._complaints.pop(place[0], None)
+                self._release(place)
+
+    def _release(self, place: Place) -> None:
+        self._busy.discard(place)
+        self._consider(place)
+
+    async def _write(self, place: Place) -> None:
+        wanted, stored = self._wanted.get(place), self._stored_at(place)
+        verb = "delete" if wanted is None else "create" if stored is None else "update"
+        self._reattributed.discard(place)
+        try:
+            answer = await self._request(place, wanted, stored)
+        except ApiError:
+            self.writes[verb, "error"] += 1
+            raise
+        self.writes[verb, "ok"] += 1
+        if self._stored_at(place) is not stored:
+            return  # The watch was quicker, and may have told of something newer still.
+        if wanted is None:
+            self.stored.remove(StoredReport, *place)
+        else:
+            self.stored.put(decode(StoredReport, answer))
+
+    async def _request(self, place: Place, wanted: Report | None, stored: StoredReport | None) -> bytes:
+        kind = StoredReport.KIND
+        if wanted is None:
+            return await self._client.send("DELETE", path_of(kind, *place), {})
+        if stored is None:
+            return await self._client.send("POST", path_of(kind, place[0]), manifest_of(wanted))
+        manifest = manifest_of(_continuing(wanted, stored))
+        manifest["metadata"]["resourceVersion"] = stored.version
+        return await self._client.send("PUT", path_of(kind, *place), manifest)
+
+    def _complain(self, place: Place, error: ApiError) -> None:
+        """Once for each namespace, until a write there succeeds."""
+        namespace, name = place
+        raced = isinstance(error, Refused) and error.code in _RACES and place not in self._backoffs
+        if not raced and namespace not in self._complaints:
+            self._complaints[namespace] = str(error)
+            logger.warning("Cannot write report %s in %s, and will keep trying: %s", name, namespace, error)
+
+
+def _attributions(report: Report) -> list[object]:
+    return [finding.changed_by for finding in report.status.findings if finding.changed_by]
+
+
+def _continuing(report: Report, stored: StoredReport) -> Report:
+    """With `since` as the history of the stored report has it, which the objects alone cannot tell."""
+    if stored.subject != report.subject:
+        return report
+    since = report.status.since
+    if stored.health is report.status.health:
+        since = stored.since or since
+    elif not report.faults:
+        since = datetime.now(UTC).replace(microsecond=0)
+    return replace(report, status=replace(report.status, since=since))

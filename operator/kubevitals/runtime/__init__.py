@@ -1,0 +1,1 @@
+"""The running operator: its settings, its loops and its HTTP endpoints."""

@@ -1,0 +1,123 @@
+"""Connects the parts of the operator: the feed, the engine, the writer and the metrics."""
+
+import asyncio
+import gc
+import logging
+import time
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from kubevitals.api.client import Client
+from kubevitals.api.discovery import Served
+from kubevitals.cluster.picture import Picture
+from kubevitals.cluster.tables import State
+from kubevitals.diagnosis.engine import Engine
+from kubevitals.diagnosis.loop import DiagnosisLoop
+from kubevitals.kinds.registry import known_type
+from kubevitals.model.report import Reference, Report
+from kubevitals.model.text import counted
+from kubevitals.outputs.metrics import Metrics
+from kubevitals.outputs.overview import overview_of
+from kubevitals.outputs.stored import StoredReport
+from kubevitals.outputs.tally import Tally
+from kubevitals.outputs.writer import ReportWriter
+from kubevitals.runtime.settings import Settings
+from kubevitals.sources.live.feed import Feed
+from kubevitals.sources.live.reflector import Reflector, Watching
+from kubevitals.sources.live.scope import Stream
+
+logger = logging.getLogger(__name__)
+
+_HEARTBEAT = timedelta(minutes=1)
+_SECONDS_BETWEEN_OVERVIEWS = 2
+_STUCK_SECONDS = 120
+_KNOWN = (State.SYNCED, State.ABSENT)
+
+
+class Operator:
+    def __init__(self, client: Client, served: Served, settings: Settings) -> None:
+        self.settings = settings
+        self.ready = False
+        """Every kind has been listed, and the first diagnosis is complete."""
+        self._served = served
+        self._watching = Watching(client, settings.watch_timeout)
+        self.picture = Picture()
+        self.feed = Feed(self._watching, self.picture, settings.scope)
+        self.engine = Engine(self.picture, home=settings.home)
+        self.loop = DiagnosisLoop(self.engine)
+        self.tally = Tally()
+        self.writer = ReportWriter(client, settings.write_rate, self._can_tell)
+        self.metrics = Metrics(
+            self.picture,
+            self.tally,
+            self.writer,
+            self._watching.restarts,
+            self.engine.assessor.errors,
+            leading=lambda: self.ready,
+        )
+        self._overview_due = asyncio.Event()
+        self.engine.listeners += [self.tally.report_changed, self.writer.report_changed]
+        self.engine.listeners.append(lambda old, new: self._overview_due.set())
+        self.picture.coverage_listeners.append(self._coverage_changed)
+        self.loop.listeners.append(self._settled)
+        self._coverage_is_new = False
+
+    @property
+    def alive(self) -> bool:
+        """Whether the loops turn. The API server being down is no reason to restart."""
+        return not self.ready or time.monotonic() - self.loop.turned_at < _STUCK_SECONDS
+
+    async def run(self) -> None:
+        """Never returns. If any part raises, all of them end and so does this."""
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self.feed.run(self._served))
+            for stream in self._report_streams():
+                group.create_task(Reflector(self._watching, self.writer.stored, stream).run())
+            await self.feed.until_complete()
+            await self.loop.settle()
+            # What has been built so far lasts. Keep the collector from walking it again and again.
+            gc.freeze()
+            self.ready = True
+            self.writer.reconsider()
+            logger.info("Watching: %s so far", counted(len(self.tally.root_causes()), "root cause"))
+            group.create_task(self.loop.run())
+            group.create_task(self._keep_overview())
+            group.create_task(self.writer.run())
+
+    def _report_streams(self) -> list[Stream]:
+        scope, home = self.settings.scope, self.settings.home
+        namespaces = tuple(dict.fromkeys((*scope.namespaces, home))) if scope.namespaces else ()
+        excluded = tuple(name for name in scope.excluded if name != home)
+        return replace(scope, namespaces=namespaces, excluded=excluded).streams_of(StoredReport, StoredReport.KIND)
+
+    def _can_tell(self, subject: Reference) -> bool:
+        if not self.ready or self._coverage_is_new:
+            return False
+        kind = known_type(subject.api_version, subject.kind)
+        return kind is None or self.picture.table(kind).coverage_in(subject.namespace).state in _KNOWN
+
+    def _coverage_changed(self) -> None:
+        self._coverage_is_new = True
+        self._overview_due.set()
+
+    def _settled(self, delay: float | None) -> None:
+        if delay is not None:
+            self.metrics.delay.observe(delay)
+        if self._coverage_is_new:
+            self._coverage_is_new = False
+            self.writer.reconsider()
+
+    async def _keep_overview(self) -> None:
+        overview: Report | None = None
+        heartbeat = datetime.min.replace(tzinfo=UTC)
+        while True:
+            self._overview_due.clear()
+            if (now := datetime.now(UTC)) >= heartbeat + _HEARTBEAT:
+                heartbeat = now.replace(microsecond=0)
+            earlier, overview = overview, overview_of(self.tally, self.picture.gaps(), self.settings.home, heartbeat)
+            self.writer.report_changed(earlier, overview)
+            await asyncio.sleep(_SECONDS_BETWEEN_OVERVIEWS)
+            with suppress(TimeoutError):
+                seconds = (heartbeat + _HEARTBEAT - datetime.now(UTC)).total_seconds()
+                await asyncio.wait_for(self._overview_due.wait(), seconds)

@@ -1,0 +1,112 @@
+"""Keeps a picture current: one reflector for each stream, started and stopped as kinds come and go."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from kubevitals.api.backoff import Backoff
+from kubevitals.api.discovery import Served, discover
+from kubevitals.api.errors import ApiError
+from kubevitals.cluster.picture import Picture
+from kubevitals.cluster.tables import EVERYWHERE, State
+from kubevitals.kinds.base import Record
+from kubevitals.kinds.custom import Definition
+from kubevitals.kinds.registry import BUILT_IN_GROUPS
+from kubevitals.sources.live.listing import forget
+from kubevitals.sources.live.reflector import Reflector, Watching
+from kubevitals.sources.live.scope import Scope, Stream
+
+logger = logging.getLogger(__name__)
+
+_ANNOUNCE_KINDS = ("CustomResourceDefinition", "APIService")
+_LOOKS_AFTER_A_CHANGE = (0.3, 2.0)
+"""Seconds. Discovery lags a little behind a definition, so it is asked twice."""
+_SECONDS_BETWEEN_LOOKS = 60
+"""Finds new kinds even with no right to watch definitions."""
+
+
+class Feed:
+    def __init__(self, watching: Watching, picture: Picture, scope: Scope) -> None:
+        self._watching = watching
+        self._picture = picture
+        self._scope = scope
+        self._tasks: dict[Stream, asyncio.Task[None]] = {}
+        self._started = False
+        self._kinds_changed = asyncio.Event()
+        self._coverage_changed = asyncio.Event()
+        picture.listeners.append(self._record_changed)
+        picture.coverage_listeners.append(self._coverage_changed.set)
+
+    @property
+    def complete(self) -> bool:
+        """Whether every kind has been listed or refused. A custom kind that fails does not hold up the rest."""
+        return self._started and not any(map(self._awaited, self._tasks))
+
+    async def until_complete(self) -> None:
+        while not self.complete:
+            await self._next_coverage_change()
+
+    async def run(self, served: Served) -> None:
+        async with asyncio.TaskGroup() as group:
+            self._reconcile(group, self._scope.declared_streams(served), served)
+            while self._picture.table(Definition).coverage_in(EVERYWHERE).state is State.SYNCING:
+                await self._next_coverage_change()
+            self._kinds_changed.clear()
+            self._follow(group, served)
+            self._started = True
+            self._coverage_changed.set()
+            while True:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._kinds_changed.wait(), _SECONDS_BETWEEN_LOOKS)
+                pauses = _LOOKS_AFTER_A_CHANGE if self._kinds_changed.is_set() else (0,)
+                self._kinds_changed.clear()
+                for pause in pauses:
+                    await asyncio.sleep(pause)
+                    self._follow(group, await self._discover())
+
+    def _awaited(self, stream: Stream) -> bool:
+        state = self._picture.table(stream.record_type).coverage_in(stream.namespace).state
+        return state is State.SYNCING or (state is State.STALE and stream.kind.group in BUILT_IN_GROUPS)
+
+    async def _next_coverage_change(self) -> None:
+        self._coverage_changed.clear()
+        await self._coverage_changed.wait()
+
+    def _record_changed(self, old: Record | None, new: Record | None) -> None:
+        record = new or old
+        if record is not None and record.KIND.name in _ANNOUNCE_KINDS:
+            self._kinds_changed.set()
+
+    async def _discover(self) -> Served:
+        backoff = Backoff()
+        while True:
+            try:
+                return await discover(self._watching.client)
+            except ApiError as error:
+                logger.debug("Discovery failed: %s", error)
+                await asyncio.sleep(backoff.next(error.retry_after))
+
+    def _follow(self, group: asyncio.TaskGroup, served: Served) -> None:
+        streams = self._scope.declared_streams(served) + self._scope.custom_streams(served, self._picture)
+        self._reconcile(group, streams, served)
+
+    def _reconcile(self, group: asyncio.TaskGroup, streams: list[Stream], served: Served) -> None:
+        wanted = {(stream.record_type, stream.namespace): stream for stream in streams}
+        for stream in list(self._tasks):
+            successor = wanted.get((stream.record_type, stream.namespace))
+            if successor == stream or (successor is None and self._may_return(stream, served)):
+                continue
+            self._tasks.pop(stream).cancel()
+            if successor is None:
+                forget(self._picture, stream)
+        for stream in streams:
+            if stream not in self._tasks:
+                reflector = Reflector(self._watching, self._picture, stream)
+                self._tasks[stream] = group.create_task(reflector.run(), name=f"watch of {stream}")
+
+    def _may_return(self, stream: Stream, served: Served) -> bool:
+        """Whether discovery leaves a kind out only for now, as it does while an API server starts."""
+        kind = stream.kind
+        definition = self._picture.table(Definition).get(EVERYWHERE, f"{kind.plural}.{kind.group}")
+        defined = isinstance(definition, Definition) and any(each.served for each in definition.spec.versions)
+        return defined or kind.group in served.silent_groups or kind.group in BUILT_IN_GROUPS

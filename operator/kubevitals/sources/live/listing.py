@@ -1,0 +1,93 @@
+"""A paged list, decoded straight into records."""
+
+from functools import cache
+from http import HTTPStatus
+from typing import Any
+
+import msgspec
+from msgspec import Raw, field
+
+from kubevitals.api.client import Client, path_of
+from kubevitals.api.errors import ApiError, Refused, Unreachable
+from kubevitals.cluster.picture import Picture
+from kubevitals.cluster.tables import State
+from kubevitals.kinds.base import Part, Record
+from kubevitals.kinds.decoding import decode, decoder_for
+from kubevitals.sources.live.scope import Stream
+
+LISTS_AT_ONCE = 4
+"""Keeps the API server's load, and the pages held in memory, small."""
+_FIRST_PAGE = 100
+_PAGE_BYTES = 3 * 2**20
+
+
+class _ListMeta(Part):
+    resource_version: str = ""
+    token: str = field(default="", name="continue")
+
+
+@cache
+def _page_of(item: type) -> Any:
+    return msgspec.defstruct("Page", [("metadata", _ListMeta), ("items", list[item] | None, None)])  # type: ignore[valid-type]
+
+
+def _decode_page(record_type: type[Record], body: bytes) -> tuple[_ListMeta, list[Record]]:
+    try:
+        try:
+            page = decoder_for(_page_of(record_type)).decode(body)
+            return page.metadata, page.items or []
+        except msgspec.ValidationError:
+            page = decoder_for(_page_of(Raw)).decode(body)
+            return page.metadata, [decode(record_type, item) for item in page.items or []]
+    except msgspec.DecodeError as error:
+        raise Unreachable(f"The answer is not a list: {error}") from error
+
+
+async def list_into(picture: Picture, client: Client, stream: Stream) -> str:
+    """Make the picture hold just what the server does, and return the resource version to watch from.
+
+    Records are replaced page by page, so a second list needs little more memory than the first.
+    """
+    unlisted = _names_held(picture, stream)
+    path, accept = path_of(stream.kind, stream.namespace), stream.accept("PartialObjectMetadataList")
+    query = stream.query | {"limit": min(_FIRST_PAGE, stream.kind.largest_page)}
+    while True:
+        body = await client.get(path, query, accept)
+        meta, records = _decode_page(stream.record_type, body)
+        for record in records:
+            picture.put(record)
+            if unlisted:
+                unlisted.get(record.metadata.namespace, {}).pop(record.metadata.name, None)
+        if not meta.token:
+            break
+        fitting = len(records) * _PAGE_BYTES // len(body) or int(query["limit"])
+        query |= {"continue": meta.token, "limit": min(fitting, stream.kind.largest_page)}
+    for namespace, names in unlisted.items():
+        for name in names:
+            picture.remove(stream.record_type, namespace, name)
+    return meta.resource_version
+
+
+def forget(picture: Picture, stream: Stream) -> None:
+    """For a kind that is no longer served."""
+    for namespace, names in _names_held(picture, stream).items():
+        for name in names:
+            picture.remove(stream.record_type, namespace, name)
+    stream.cover(picture, State.ABSENT)
+
+
+def state_after(error: ApiError) -> State:
+    return State.FORBIDDEN if isinstance(error, Refused) and error.code == HTTPStatus.FORBIDDEN else State.STALE
+
+
+def reason_of(error: ApiError) -> str:
+    return "no right to list and watch it" if state_after(error) is State.FORBIDDEN else str(error)
+
+
+def _names_held(picture: Picture, stream: Stream) -> dict[str, dict[str, None]]:
+    shelves = picture.table(stream.record_type).shelves
+    return {
+        namespace: dict.fromkeys(shelf.records)
+        for namespace, shelf in shelves.items()
+        if shelf.records and stream.namespace in ("", namespace)
+    }

@@ -1,0 +1,154 @@
+"""The one list-and-watch loop. Each stream has its own, so one kind's trouble stops no other."""
+
+import asyncio
+import logging
+import random
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from http import HTTPStatus
+
+import msgspec
+from msgspec import Raw
+
+from kubevitals.api.backoff import Backoff
+from kubevitals.api.client import Client, Status, path_of
+from kubevitals.api.errors import ApiError, Refused, Unreachable
+from kubevitals.cluster.picture import Picture
+from kubevitals.cluster.tables import State
+from kubevitals.kinds.decoding import decode
+from kubevitals.sources.live.listing import LISTS_AT_ONCE, list_into, reason_of, state_after
+from kubevitals.sources.live.scope import Stream
+
+logger = logging.getLogger(__name__)
+
+_GRACE_SECONDS = 3
+"""A break shorter than this is not called stale. It is shorter than the shortest hold."""
+_SILENCE_MARGIN_SECONDS = 5
+_STEADY_SECONDS = 1
+
+
+@dataclass
+class Watching:
+    """What all the loops of one process share."""
+
+    client: Client
+    timeout_seconds: int = 60
+    """The server is asked to end each watch within this. One that it does not end has gone silent."""
+    restarts: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """Watches that ended in an error, by group and kind."""
+    lists: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(LISTS_AT_ONCE))
+
+
+class _Event(msgspec.Struct):
+    type: str
+    object: Raw
+
+
+class _Position(msgspec.Struct, rename="camel"):
+    resource_version: str
+
+
+class _Bookmark(msgspec.Struct):
+    metadata: _Position
+
+
+_EVENT = msgspec.json.Decoder(_Event)
+
+
+class Reflector:
+    def __init__(self, watching: Watching, picture: Picture, stream: Stream) -> None:
+        self._watching = watching
+        self._picture = picture
+        self._stream = stream
+        self._version = ""
+        self._state = State.SYNCING
+        self._backoff = Backoff()
+        self._going_stale: asyncio.TimerHandle | None = None
+        stream.cover(picture, State.SYNCING)
+
+    async def run(self) -> None:
+        try:
+            while True:
+                try:
+                    await self._list_and_watch()
+                except ApiError as error:
+                    self._note(error)
+                    await asyncio.sleep(self._backoff.next(error.retry_after))
+        finally:
+            self._cancel_going_stale()
+
+    async def _list_and_watch(self) -> None:
+        if not self._version:
+            async with self._watching.lists:
+                self._version = await list_into(self._picture, self._watching.client, self._stream)
+        began = time.monotonic()
+        try:
+            await self._watch()
+        finally:
+            if steady := time.monotonic() - began > _STEADY_SECONDS:
+                self._backoff.reset()
+        if not steady:
+            await asyncio.sleep(self._backoff.next())
+
+    async def _watch(self) -> None:
+        stream, longest = self._stream, self._watching.timeout_seconds
+        seconds = random.randint(max(1, longest * 2 // 3), longest)
+        query: dict[str, str | int] = {
+            **stream.query,
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": self._version,
+            "timeoutSeconds": seconds,
+        }
+        path, accept = path_of(stream.kind, stream.namespace), stream.accept("PartialObjectMetadata")
+        async with self._watching.client.stream(path, query, accept, seconds + _SILENCE_MARGIN_SECONDS) as lines:
+            self._become(State.SYNCED)
+            async for line in lines:
+                try:
+                    self._take(_EVENT.decode(line))
+                except msgspec.DecodeError as error:
+                    self._version = ""
+                    raise Unreachable(f"The watch sent something that is not an event: {error}") from error
+
+    def _take(self, event: _Event) -> None:
+        if event.type == "ERROR":
+            status = msgspec.json.decode(event.object, type=Status)
+            raise Refused(status.code, status.message)
+        if event.type == "BOOKMARK":
+            self._version = msgspec.json.decode(event.object, type=_Bookmark).metadata.resource_version
+            return
+        record = decode(self._stream.record_type, event.object)
+        self._version = record.metadata.resource_version
+        if event.type == "DELETED":
+            self._picture.remove(type(record), record.namespace, record.name)
+        else:
+            self._picture.put(record)
+
+    def _note(self, error: ApiError) -> None:
+        kind = self._stream.kind
+        if self._state is State.SYNCED:
+            self._watching.restarts[kind.group, kind.name] += 1
+        # 504 is how the server refuses a version from its future, as after etcd is restored.
+        if isinstance(error, Refused) and error.code in (HTTPStatus.GONE, HTTPStatus.GATEWAY_TIMEOUT):
+            self._version = ""
+        state, reason = state_after(error), reason_of(error)
+        if state is State.FORBIDDEN or self._state in (State.STALE, State.FORBIDDEN):
+            self._become(state, reason)
+        elif self._going_stale is None:
+            self._going_stale = asyncio.get_running_loop().call_later(_GRACE_SECONDS, self._become, state, reason)
+
+    def _become(self, state: State, reason: str = "") -> None:
+        self._cancel_going_stale()
+        if state is not self._state:
+            if state is not State.SYNCED:
+                logger.warning("Not covering %s (%s): %s", self._stream, state, reason)
+            elif self._state is not State.SYNCING:
+                logger.info("Covering %s again", self._stream)
+            self._state = state
+            self._stream.cover(self._picture, state, reason)
+
+    def _cancel_going_stale(self) -> None:
+        if self._going_stale is not None:
+            self._going_stale.cancel()
+            self._going_stale = None

@@ -1,0 +1,99 @@
+"""What to read of a cluster, and the streams that this comes to."""
+
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+from kubevitals.api.discovery import Served
+from kubevitals.cluster.picture import Picture
+from kubevitals.cluster.tables import EVERYWHERE, State
+from kubevitals.kinds.base import Kind, Record
+from kubevitals.kinds.custom import Custom, Definition
+from kubevitals.kinds.registry import BUILT_IN_GROUPS, declared_types, known_type, type_for
+from kubevitals.model.report import GROUP
+from kubevitals.model.skipped import SKIPPED_KINDS
+
+
+@dataclass(frozen=True)
+class Stream:
+    """One list or watch: a kind as the server has it, everywhere or in one namespace."""
+
+    record_type: type[Record]
+    kind: Kind
+    namespace: str = EVERYWHERE
+    excluded: tuple[str, ...] = ()
+
+    @property
+    def query(self) -> dict[str, str | int]:
+        terms = [self.kind.field_selector, *(f"metadata.namespace!={name}" for name in self.excluded)]
+        selector = ",".join(filter(None, terms))
+        return {"fieldSelector": selector} if selector else {}
+
+    def accept(self, shape: str) -> str:
+        """`shape` is what the metadata-only form of the answer is called."""
+        return f"application/json;as={shape};g=meta.k8s.io;v=v1" if self.kind.metadata_only else "application/json"
+
+    def cover(self, picture: Picture, state: State, reason: str = "") -> None:
+        for name in self.excluded:
+            picture.cover(self.record_type, State.ABSENT, name)
+        picture.cover(self.record_type, state, self.namespace, reason)
+
+    def __str__(self) -> str:
+        plural = f"{self.kind.plural}.{self.kind.group}".rstrip(".")
+        return f"{plural} in {self.namespace}" if self.namespace else plural
+
+
+@dataclass(frozen=True)
+class Scope:
+    namespaces: tuple[str, ...] = ()
+    """None named means all."""
+    excluded: tuple[str, ...] = ()
+    cluster_scoped: bool = True
+    secrets: bool = False
+    skipped_kinds: tuple[str, ...] = SKIPPED_KINDS
+    """The last pattern that matches decides; one that starts with "!" takes a kind back in."""
+
+    def streams_of(self, record_type: type[Record], kind: Kind) -> list[Stream]:
+        if not kind.namespaced:
+            return [Stream(record_type, kind)] if self.cluster_scoped else []
+        if self.namespaces:
+            return [Stream(record_type, kind, name) for name in self.namespaces if name not in self.excluded]
+        return [Stream(record_type, kind, excluded=self.excluded)]
+
+    def declared_streams(self, served: Served) -> list[Stream]:
+        """For the kinds that have a record type of their own."""
+        streams = []
+        for record_type in declared_types():
+            kind = record_type.KIND
+            versions = [each.version for each in served.kinds.get((kind.group, kind.name), ())]
+            if versions and (self.secrets or not kind.opt_in) and not self._skips(kind):
+                version = kind.version if kind.version in versions else versions[0]
+                streams += self.streams_of(record_type, replace(kind, version=version))
+        return streams
+
+    def custom_streams(self, served: Served, picture: Picture) -> list[Stream]:
+        """For every other custom kind. The picture's definitions, if it has them, say how to read each cheaply."""
+        streams = []
+        for versions in served.kinds.values():
+            kind = versions[0]
+            known = known_type(kind.api_version, kind.name)
+            if kind.group in BUILT_IN_GROUPS or known in declared_types() or self._skips(kind):
+                continue
+            definition = picture.table(Definition).get(EVERYWHERE, f"{kind.plural}.{kind.group}")
+            if isinstance(definition, Definition):
+                kind = _as_stored(versions, definition)
+            record_type = type_for(kind)
+            assert issubclass(record_type, Custom)
+            streams += self.streams_of(record_type, kind)
+        return streams
+
+    def _skips(self, kind: Kind) -> bool:
+        name = f"{kind.plural}.{kind.group}".rstrip(".")
+        matching = [pattern for pattern in self.skipped_kinds if fnmatchcase(name, pattern.removeprefix("!"))]
+        return kind.group == GROUP or bool(matching and not matching[-1].startswith("!"))
+
+
+def _as_stored(versions: list[Kind], definition: Definition) -> Kind:
+    """The stored version needs no conversion webhook, and a kind with no status needs only its metadata."""
+    defined = {each.name: each for each in definition.spec.versions}
+    kind = next((k for k in versions if k.version in defined and defined[k.version].storage), versions[0])
+    return replace(kind, metadata_only=kind.version in defined and not defined[kind.version].has_status)

@@ -1,0 +1,17 @@
+"""Writes the files that are generated from the code. A test fails when one differs."""
+
+from pathlib import Path
+
+from kubevitals.outputs.definitions import definitions
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def generated() -> dict[Path, str]:
+    return {ROOT / "crds" / name: text for name, text in definitions().items()}
+
+
+if __name__ == "__main__":
+    for path, text in generated().items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
