@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+from msgspec import Raw
 from msgspec.structs import force_setattr
 
 from kubevitals.cluster.indices import Index, by_controller
@@ -45,6 +46,10 @@ class Picture:
         old = table.get(meta.namespace, meta.name)
         if old is None or old != record:
             self._replace(table, old, record)
+
+    def witness(self, record: Record, raw: Raw) -> None:
+        """Store a record from a watch: a change seen as it happens. `raw` is the whole object."""
+        self.put(record)
 
     def remove(self, record_type: type[Record], namespace: str, name: str) -> None:
         table = self.table(record_type)

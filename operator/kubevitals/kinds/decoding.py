@@ -61,4 +61,4 @@ def _metadata_of(data: bytes | Raw) -> Meta:
         return msgspec.json.decode(data, type=Record).metadata
     except msgspec.ValidationError:
         identity = msgspec.json.decode(data, type=_Identified).metadata
-        return Meta(*map(str, msgspec.structs.astuple(identity)))
+        return Meta(str(identity.name), str(identity.namespace), str(identity.uid), str(identity.resource_version))

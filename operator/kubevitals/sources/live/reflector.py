@@ -123,7 +123,7 @@ class Reflector:
         if event.type == "DELETED":
             self._picture.remove(type(record), record.namespace, record.name)
         else:
-            self._picture.put(record)
+            self._picture.witness(record, event.object)
 
     def _note(self, error: ApiError) -> None:
         kind = self._stream.kind
