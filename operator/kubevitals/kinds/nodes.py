@@ -33,3 +33,11 @@ class Node(Record):
     def ready(self) -> bool:
         condition = self.status.condition("Ready")
         return condition is not None and condition.true
+
+
+class PriorityClass(Record):
+    KIND: ClassVar[Kind] = Kind(
+        "scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses", namespaced=False, short_names=("pc",)
+    )
+
+    value: int = 0
