@@ -66,7 +66,7 @@ def main(
     shape: Annotated[list[ShapeName] | None, typer.Option(help="May be repeated.")] = None,
     measure: Annotated[list[Measure] | None, typer.Option(help="May be repeated.")] = None,
     runs: Annotated[
-        int | None, typer.Option(min=1, help="For medians. By default 3, but 1 for odd shapes and over 20,000 pods.")
+        int | None, typer.Option(min=1, help="For medians. By default 3, but 1 for dumps, odd shapes and 150,000 pods.")
     ] = None,
 ) -> None:
     """Measure kubevitals beside kube-scheduler, and print Markdown tables. With no option, everything is measured.
@@ -77,7 +77,7 @@ def main(
     try:
         for each in plan.file_measures(*choice):
             with run.attempt(each):
-                ON_FILES[each](run.tables, runs or 3)
+                ON_FILES[each](run.tables, runs or (1 if each is Measure.DUMPS else 3))
         if steps := plan.live_steps(*choice):
             with run.attempt("The lab"), running_server() as server:
                 for step in steps:

@@ -35,7 +35,7 @@ def mib(value: float) -> str:
 
 
 def megabytes(size: float) -> str:
-    return f"{size / 1e6:,.1f} MB"
+    return f"{size / 1e6:,.2f} MB" if size < 1e6 else f"{size / 1e6:,.1f} MB"
 
 
 def ratio(value: float, base: float) -> str:

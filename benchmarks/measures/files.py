@@ -27,8 +27,8 @@ class _Scan(NamedTuple):
 
 def dumps(tables: Tables, runs: int) -> None:
     """As kubectl indents them, these come to 200 MB of JSON and 50 MB of YAML."""
-    _growth(tables, runs, "JSON", ShapeName.ORDINARY, 5_400)
-    _growth(tables, runs, "YAML", ShapeName.ORDINARY, 2_600)
+    _growth(tables, runs, "JSON", ShapeName.ORDINARY, 4_400)
+    _growth(tables, runs, "YAML", ShapeName.ORDINARY, 2_700)
 
 
 def namespace(tables: Tables, runs: int) -> None:

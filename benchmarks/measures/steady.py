@@ -7,7 +7,7 @@ from benchmarks.bench import Bench
 from benchmarks.measures.start import record_peak
 from benchmarks.tables import counts, megabytes, milliseconds, seconds
 
-_IDLE_SECONDS = 30
+_IDLE_SECONDS = 75  # Long enough for a heartbeat, and for every watch to be renewed.
 _SCRAPES = 11
 
 
