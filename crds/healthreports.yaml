@@ -106,21 +106,21 @@ spec:
                   type: object
                   properties:
                     type:
-                      description: Always Healthy.
+                      description: Healthy on a report; Ready on a policy.
                       type: string
                     status:
-                      description: True if Healthy or Idle, False if Degraded or Failing, else Unknown.
+                      description: 'On a report: True if Healthy or Idle, False if Degraded or Failing.'
                       type: string
                     reason:
-                      description: The cause in CamelCase, or else the health.
+                      description: 'On a report: the cause in CamelCase, or else the health.'
                       type: string
                     message:
-                      description: The summary.
+                      description: The same for people.
                       type: string
                     lastTransitionTime:
                       type: string
                       format: date-time
-                      description: When the health last changed.
+                      description: When the status last changed.
                   required:
                   - type
                   - status
@@ -256,6 +256,9 @@ spec:
                   - message
               omittedFindings:
                 description: How many findings were left out to stay under 16 KiB.
+                type: integer
+              silencedFindings:
+                description: How many findings a HealthPolicy or the ignore annotation keeps out of this report.
                 type: integer
               cluster:
                 type: object

@@ -34,7 +34,7 @@ def path_of(kind: Kind, namespace: str = "", name: str = "") -> str:
     return f"{root}{within}/{kind.plural}" + (f"/{quote(name, safe='')}" if name else "")
 
 
-def session_for(login: Login) -> aiohttp.ClientSession:
+def session_for(login: Login, *middlewares: aiohttp.ClientMiddlewareType) -> aiohttp.ClientSession:
     """A session that signs each request with the current credentials, and logs in again after a 401."""
 
     async def authenticate(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
@@ -51,7 +51,7 @@ def session_for(login: Login) -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0, ssl=login.tls()),
         headers={"User-Agent": f"kubevitals/{__version__}", "Accept-Encoding": "identity" if near else "gzip"},
-        middlewares=[authenticate],
+        middlewares=[*middlewares, authenticate],
         proxy=login.configuration.proxy,
         trust_env=not near,
         read_bufsize=2**18,

@@ -122,6 +122,10 @@ class Tracker:
         if self.current is not None:
             self.current.kept = False
 
+    def invalidate_all(self, function: Callable[[Any], Any]) -> None:
+        for cell in self._cells.get(function, {}).values():
+            cell.invalidate()
+
     def previous(self) -> Any:
         """What the running cell returned last time, or None."""
         return None if self.current is None or self.current.value is _UNSET else self.current.value

@@ -1,7 +1,5 @@
 """`kubevitals run`."""
 
-import asyncio
-import logging
 from typing import Annotated
 
 import typer
@@ -19,6 +17,9 @@ def run(
         str | None,
         typer.Option(help=f"Where cluster-wide reports go. By default its own in a pod, else {DEFAULT_HOME}."),
     ] = None,
+    cluster_scoped: Annotated[
+        bool, typer.Option(help="Watch cluster-scoped kinds. Turn it off where there are only namespaced Roles.")
+    ] = True,
     secrets: Secrets = False,
     skip_kind: SkipKind = None,
     listen: Annotated[str, typer.Option(help="The address for metrics and probes.")] = "127.0.0.1",
@@ -28,21 +29,25 @@ def run(
     watch_timeout: Annotated[
         int, typer.Option(min=1, help="Seconds after which a watch is renewed. It bounds how long a dead one hides.")
     ] = 60,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Log more.")] = False,
     context: Context = None,
     kubeconfig: Kubeconfig = None,
 ) -> None:
     """Run the operator: watch the cluster, write HealthReports and serve metrics."""
+    import asyncio
+
     from kubevitals.api.client import Client
     from kubevitals.api.login import log_in
     from kubevitals.handlers import run_under_kopf
     from kubevitals.runtime.endpoints import serving
+    from kubevitals.runtime.logs import set_up_logging
     from kubevitals.runtime.operator import Operator
     from kubevitals.runtime.preflight import preflight
     from kubevitals.runtime.settings import Settings
     from kubevitals.sources.live.scope import Scope
 
     scope = Scope(
-        tuple(namespace or ()), tuple(exclude_namespace or ()), secrets=secrets, skipped_kinds=skipped_kinds(skip_kind)
+        tuple(namespace or ()), tuple(exclude_namespace or ()), cluster_scoped, secrets, skipped_kinds(skip_kind)
     )
 
     async def operate() -> None:
@@ -54,6 +59,5 @@ def run(
             async with serving(operator):
                 await run_under_kopf(operator, client)
 
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("kopf").setLevel(logging.WARNING)
+    set_up_logging(verbose=verbose)
     asyncio.run(operate())

@@ -15,6 +15,7 @@ from kubevitals.cluster.subjects import UNSEEN, Fleet, key_of, subject_of
 from kubevitals.cluster.view import Cluster, NotCovered
 from kubevitals.diagnosis.attribution import changed_by
 from kubevitals.diagnosis.observations import Assessment, Observation
+from kubevitals.diagnosis.rulebook import Rulebook
 from kubevitals.kinds.base import Record
 from kubevitals.kinds.namespaces import Namespace
 from kubevitals.kinds.workloads import Workload
@@ -46,7 +47,12 @@ class Assessor:
         self.witnessing = False
         """Whether a state that appears has just begun, as opposed to being found at start-up."""
         self.errors: Counter[str] = Counter()
+        self.rulebook = Rulebook()
         self._gates: dict[tuple[type, bool], list[Gate]] = {}
+
+    def follow(self, rulebook: Rulebook) -> None:
+        self.rulebook = rulebook
+        self._gates.clear()
 
     def concerns(self, record: Record) -> bool:
         """Whether any check has something to look at."""
@@ -62,8 +68,7 @@ class Assessor:
         """`blind`: the subject's pods cannot be seen at present, so what was found of them stays as it was."""
         meta = record.metadata
         namespace = self.cluster.last_known.get(Namespace, "", meta.namespace) if meta.namespace else None
-        doomed = namespace is not None and namespace.deleting
-        run = _Run(self, record, previous, leaving=doomed or record.deleting)
+        run = _Run(self, record, namespace, previous)
         advised = self.advice or always_reported(record)
         if record.unreadable != UNSEEN:
             run.apply(self._gates_for(type(record), advised), record)
@@ -80,7 +85,7 @@ class Assessor:
             standing_of(record, leaving=run.leaving),
             run.result(),
             always_reported(record),
-            homeless=doomed or not meta.namespace,
+            homeless=namespace.deleting if namespace else not meta.namespace,
             failed_checks=tuple(run.failed),
         )
 
@@ -94,8 +99,11 @@ class Assessor:
         if gates is None:
             by_test: dict[Callable[[Any], object] | None, list[Rule]] = {}
             for check in catalogue().values():
+                severity = self.rulebook.severities.get(check.name, check.severity)
+                if check.name in self.rulebook.disabled or (severity is ADVICE and not advised):
+                    continue
                 for rule in check.rules:
-                    if issubclass(target, rule.on) and (advised or check.severity is not ADVICE):
+                    if issubclass(target, rule.on):
                         by_test.setdefault(rule.when, []).append(rule)
             gates = self._gates[target, advised] = list(by_test.items())
         return gates
@@ -104,11 +112,14 @@ class Assessor:
 class _Run:
     """One pass of the checks over one subject."""
 
-    def __init__(self, assessor: Assessor, record: Record, previous: Assessment | None, *, leaving: bool) -> None:
+    def __init__(
+        self, assessor: Assessor, record: Record, namespace: Namespace | None, previous: Assessment | None
+    ) -> None:
         self.assessor = assessor
         self.cluster = assessor.cluster
         self.record = record
-        self.leaving = leaving
+        self.namespace = namespace
+        self.leaving = record.deleting or (namespace is not None and namespace.deleting)
         same_object = previous is not None and previous.subject.uid == record.metadata.uid
         self.earlier = previous.observations if previous and same_object else ()
         self.observations: list[Observation] = []
@@ -151,8 +162,10 @@ class _Run:
         self.failed.append(check.name)
 
     def _observe(self, check: Check, finding: Finding) -> None:
-        severity = finding.severity or check.severity
+        rulebook = self.assessor.rulebook
+        severity = rulebook.severities.get(check.name) or finding.severity or check.severity
         about = finding.about or self.record
+        silenced = rulebook.silenced(check.name, self.record, (self.record, about, self.namespace), self.cluster)
         reported = ReportedFinding(check.name, severity, about.reference, _tidy(finding.summary), _tidy(finding.field))
         summary = reported.message
         if severity is not ADVICE or self.assessor.advice:
@@ -162,9 +175,9 @@ class _Run:
                 changed_by=changed_by(finding, about, self.cluster),
                 remedy=printable(finding.remedy),
             )
-        hold = check.hold if finding.hold is None else finding.hold
+        hold = rulebook.holds.get(check.name, check.hold if finding.hold is None else finding.hold)
         if severity is ADVICE and not hold:
-            self.observations.append(Observation(check, reported, summary, _ALWAYS, _ALWAYS, None, ()))
+            self.observations.append(Observation(check, reported, summary, _ALWAYS, _ALWAYS, None, (), silenced))
             return
 
         identity = check.name, reported.object, reported.field
@@ -184,5 +197,5 @@ class _Run:
             reported = msgspec.structs.replace(reported, since=since.replace(microsecond=0))
         suspects = dict.fromkeys((key_of(subject_of(c.record, self.cluster)), c.checks) for c in finding.causes)
         self.observations.append(
-            Observation(check, reported, summary, due, due_as_symptom, first_seen, tuple(suspects))
+            Observation(check, reported, summary, due, due_as_symptom, first_seen, tuple(suspects), silenced)
         )

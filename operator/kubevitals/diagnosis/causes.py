@@ -12,6 +12,11 @@ Chain = tuple[Observation, ...]
 """From a finding to its root cause, both included."""
 
 
+def is_silenced(chain: Chain) -> bool:
+    """A silenced cause takes its symptoms with it."""
+    return chain[0].silenced or chain[-1].silenced
+
+
 class Causes:
     """Answers for one moment; make a new one after any change."""
 
@@ -33,7 +38,11 @@ class Causes:
             return chain if self._passed(observation.due) else None
         if self._passed(chain[-1].due):
             return chain if self._passed(observation.due_as_symptom) else None
-        overdue = [each.due != NEVER and self._passed(each.due + LONG) for each in chain[:-1]]
+        root = chain[-1]
+        if root.due == NEVER or root.finding.since is None:
+            return None
+        grace = root.due - root.finding.since + LONG
+        overdue = [each.due != NEVER and self._passed(each.due + grace) for each in chain[:-1]]
         return chain[: len(overdue) - overdue[::-1].index(True)] if overdue[0] else None
 
     def _to_root(self, start: Observation) -> Chain:
@@ -41,7 +50,11 @@ class Causes:
         roots = [chain for chain in chains.values() if not self._causes_of(chain[-1])]
         if not roots:
             roots = [chain for chain in chains.values() if self._heads_its_circle(chain[-1])]
-        return min(roots, key=lambda chain: (not self._passed(chain[-1].due), RANK[chain[-1].finding.severity]))
+        return min(roots, key=self._preference)
+
+    def _preference(self, chain: Chain) -> tuple[bool, bool, int]:
+        root = chain[-1]
+        return not self._passed(root.due), root.silenced, RANK[root.finding.severity]
 
     def _heads_its_circle(self, observation: Observation) -> bool:
         """Whether all that it leads to leads back to it, and it is the one to speak for them."""

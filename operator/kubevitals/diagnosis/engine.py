@@ -10,14 +10,16 @@ from kubevitals.cluster.subjects import UNSEEN, Fleet, SubjectKey, dependents_of
 from kubevitals.cluster.tracking import Cell
 from kubevitals.cluster.view import Cluster, NotCovered
 from kubevitals.diagnosis.assessor import Assessor
-from kubevitals.diagnosis.causes import Causes, Chain
+from kubevitals.diagnosis.causes import Causes, Chain, is_silenced
 from kubevitals.diagnosis.naming import place_of
 from kubevitals.diagnosis.observations import Assessment
+from kubevitals.diagnosis.rulebook import rulebook_of
 from kubevitals.diagnosis.verdicts import status_of
 from kubevitals.kinds.base import Record
 from kubevitals.kinds.batch import Job
 from kubevitals.kinds.custom import Custom
 from kubevitals.kinds.pods import Pod
+from kubevitals.kinds.policies import HealthPolicy
 from kubevitals.kinds.workloads import ReplicaSet, Workload
 from kubevitals.model.report import DEFAULT_HOME, Report
 
@@ -41,9 +43,12 @@ class Engine:
         self.assessor = Assessor(self.cluster, advice=advice)
         self.home = home
         self.reports: dict[SubjectKey, Report] = {}
+        self.silenced: dict[SubjectKey, list[str]] = {}
+        """The checks of the faults that are kept out of each subject's report."""
         self.listeners: list[Listener] = []
         self._tracker = picture.tracker
         self._arrivals: list[Record] = [record for table in picture.tables.values() for record in table]
+        self._policies_changed = True
         self._orphans: list[Record] = []
         self._to_assess: list[Cell] = []
         self._to_report: list[Cell] = []
@@ -53,12 +58,15 @@ class Engine:
 
     @property
     def settled(self) -> bool:
-        return not (self._arrivals or self._orphans or self._tracker.queue or self._to_assess or self._to_report)
+        queues = self._arrivals, self._orphans, self._tracker.queue, self._to_assess, self._to_report
+        return not (self._policies_changed or any(queues))
 
     def settle(self, now: datetime, seconds: float | None = None) -> None:
         """Bring the reports up to date, or work at it for at most about `seconds`."""
         tracker = self._tracker
         tracker.advance(now)
+        if self._policies_changed:
+            self._follow_policies()
         deadline = None if seconds is None else time.monotonic() + seconds
         while deadline is None or time.monotonic() < deadline:
             if self._arrivals or self._orphans:
@@ -78,9 +86,19 @@ class Engine:
 
     def chains(self, key: SubjectKey) -> list[Chain]:
         """Each finding that is shown for a subject, with every link on the way to its root cause."""
-        return self._chains(self._assessment_of(key))
+        return [chain for chain in self._chains(self._assessment_of(key)) if not is_silenced(chain)]
+
+    def _follow_policies(self) -> None:
+        self._policies_changed = False
+        rulebook = rulebook_of(self.cluster.last_known.all(HealthPolicy))
+        if rulebook != self.assessor.rulebook:
+            self._tracker.invalidate_all(self._assess)
+            self._arrivals = [record for table in self.picture.tables.values() for record in table]
+        self.assessor.follow(rulebook)
 
     def _changed(self, old: Record | None, new: Record | None) -> None:
+        if isinstance(new or old, HealthPolicy):
+            self._policies_changed = True
         if old is not None and (new is None or new.metadata.uid != old.metadata.uid):
             self._orphans += dependents_of(old, self.cluster.last_known)
         elif isinstance(new, _MEMBERS) and old is not None and new.metadata.controller == old.metadata.controller:
@@ -95,6 +113,7 @@ class Engine:
         batch = self._arrivals[-_BATCH:]
         del self._arrivals[-_BATCH:]
         handled = None
+        reread = self.assessor.rulebook.reread
         for record in batch:
             if isinstance(record, Pod | Workload):
                 controller = record.metadata.controller
@@ -102,7 +121,7 @@ class Engine:
                     subject = subject_of(record, self.cluster)
                     handled = None if subject is record else controller
                     self._enrol(subject)
-            elif record.KIND.diagnosed and (self.assessor.concerns(record) or _may_pass_pods_up(record)):
+            elif record.KIND.diagnosed and (self.assessor.concerns(reread(record)) or _may_pass_pods_up(record)):
                 self._enrol(record)
 
     def _enrol(self, subject: Record) -> None:
@@ -135,6 +154,7 @@ class Engine:
     def _assess_record(self, record: Record, previous: Assessment | None) -> Assessment | None:
         """None if the record is not a subject, or there is nothing to look at."""
         cluster = self.cluster
+        record = self.assessor.rulebook.reread(record)
         if subject_of(record, cluster) is not record:
             self._orphans.append(record)
             return None
@@ -169,12 +189,18 @@ class Engine:
     def _report(self, key: SubjectKey) -> None:
         assessment = self._assessment_of(key)
         wanted = key in self._pinned or (assessment is not None and assessment.always_reported)
-        shown = self._chains(assessment)
+        due = self._chains(assessment)
+        shown = [chain for chain in due if not is_silenced(chain)]
+        silenced = [chain[0].check.name for chain in due if is_silenced(chain) and chain[0].finding.is_fault]
+        if silenced:
+            self.silenced[key] = silenced
+        else:
+            self.silenced.pop(key, None)
         faults = sum(chain[0].finding.is_fault for chain in shown)
         report = None
         if assessment and (wanted or faults or (shown and self.assessor.advice)):
-            holding = faults < sum(each.finding.is_fault for each in assessment.observations)
-            status = status_of(assessment, shown, holding=holding)
+            holding = faults + len(silenced) < sum(each.finding.is_fault for each in assessment.observations)
+            status = status_of(assessment, shown, holding=holding, silenced=len(silenced))
             report = Report(*place_of(assessment, self.home, self.cluster), assessment.subject, status)
         self._publish(key, report)
         if not wanted and not (assessment and assessment.observations):

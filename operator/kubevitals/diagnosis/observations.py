@@ -26,6 +26,7 @@ class Observation(msgspec.Struct, frozen=True, gc=False):
     first_seen: datetime | None
     """When the operator saw it begin, if it did."""
     suspects: tuple[tuple[SubjectKey, tuple[str, ...]], ...]
+    silenced: bool
 
     @property
     def identity(self) -> Identity:

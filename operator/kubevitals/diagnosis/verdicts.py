@@ -17,7 +17,7 @@ from kubevitals.model.report import (
     RootCause,
     Severity,
 )
-from kubevitals.model.text import clipped, listed, printable
+from kubevitals.model.text import clipped, counted, listed, printable
 
 _LONGEST_SUMMARY = 160
 _ROOM_FOR_THE_REST = 4096
@@ -25,7 +25,7 @@ _ROOM_FOR_THE_REST = 4096
 _MOST_GENERAL = ("rollout-stalled", "replicas-unavailable")
 
 
-def status_of(assessment: Assessment, shown: Sequence[Chain], *, holding: bool) -> ReportStatus:
+def status_of(assessment: Assessment, shown: Sequence[Chain], *, holding: bool, silenced: int) -> ReportStatus:
     """`holding`: a fault has been seen whose hold has not ended."""
     faults = [chain for chain in shown if chain[0].finding.is_fault]
     health, summary, since = assessment.standing
@@ -41,6 +41,8 @@ def status_of(assessment: Assessment, shown: Sequence[Chain], *, holding: bool) 
         health, summary = Health.UNKNOWN, f"{listed(assessment.failed_checks)} could not run on this object"
     elif holding and health is Health.HEALTHY:
         health = Health.PROGRESSING
+    if silenced and not faults:
+        summary += f"; {counted(silenced, 'finding')} silenced"
     findings = sorted(map(_reported, shown), key=_prominence)
     fitting = _fitting(findings)
     return ReportStatus(
@@ -51,6 +53,7 @@ def status_of(assessment: Assessment, shown: Sequence[Chain], *, holding: bool) 
         subject_generation=assessment.generation or None,
         findings=tuple(fitting),
         omitted_findings=len(findings) - len(fitting),
+        silenced_findings=silenced,
     )
 
 

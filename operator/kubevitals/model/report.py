@@ -10,7 +10,8 @@ from msgspec import Meta
 Time = Annotated[datetime, Meta(tz=True)]
 
 GROUP = "kubevitals.dev"
-API_VERSION = f"{GROUP}/v1alpha1"
+VERSION = "v1alpha1"
+API_VERSION = f"{GROUP}/{VERSION}"
 DEFAULT_HOME = "kubevitals-system"
 CLUSTER_REPORT = "cluster"
 MAX_REPORT_BYTES = 16 * 1024
@@ -103,11 +104,11 @@ class ReportedFinding(Value):
 
 
 class ReportCondition(Value):
-    type: Annotated[str, Meta(description="Always Healthy.")]
-    status: Annotated[str, Meta(description="True if Healthy or Idle, False if Degraded or Failing, else Unknown.")]
-    reason: Annotated[str, Meta(description="The cause in CamelCase, or else the health.")]
-    message: Annotated[str, Meta(description="The summary.")] = ""
-    last_transition_time: Annotated[Time | None, Meta(description="When the health last changed.")] = None
+    type: Annotated[str, Meta(description="Healthy on a report; Ready on a policy.")]
+    status: Annotated[str, Meta(description="On a report: True if Healthy or Idle, False if Degraded or Failing.")]
+    reason: Annotated[str, Meta(description="On a report: the cause in CamelCase, or else the health.")]
+    message: Annotated[str, Meta(description="The same for people.")] = ""
+    last_transition_time: Annotated[Time | None, Meta(description="When the status last changed.")] = None
 
 
 class Gap(Value, order=True):
@@ -147,6 +148,9 @@ class ReportStatus(Value):
     conditions: Annotated[tuple[ReportCondition, ...], Meta(description="The verdict, for `kubectl wait`.")] = ()
     findings: Annotated[tuple[ReportedFinding, ...], Meta(description="Root causes first, then by severity.")] = ()
     omitted_findings: Annotated[int, Meta(description="How many findings were left out to stay under 16 KiB.")] = 0
+    silenced_findings: Annotated[
+        int, Meta(description="How many findings a HealthPolicy or the ignore annotation keeps out of this report.")
+    ] = 0
     cluster: Annotated[ClusterOverview | None, Meta(description="Only on the report named `cluster`.")] = None
 
 

@@ -5,7 +5,8 @@ from typing import Any
 import msgspec
 import yaml
 
-from kubevitals.model.report import API_VERSION, GROUP, ReportSpec, ReportStatus
+from kubevitals.model.policy import PolicySpec, PolicyStatus
+from kubevitals.model.report import GROUP, VERSION, ReportSpec, ReportStatus
 
 
 def structural_schema(shape: type, description: str) -> dict[str, Any]:
@@ -20,6 +21,8 @@ def structural_schema(shape: type, description: str) -> dict[str, Any]:
         if "$ref" in schema:
             return convert(components[schema.pop("$ref")] | schema)
         converted = {key: value for key, value in schema.items() if key not in ("title", "default") and value != []}
+        if converted.get("additionalProperties") is False:
+            del converted["additionalProperties"]
         if "enum" in converted:
             converted["type"] = "string"
         if "properties" in converted:
@@ -38,7 +41,7 @@ def _column(name: str, path: str, kind: str = "string", **more: object) -> dict[
 
 def _definition(names: dict[str, Any], scope: str, description: str, properties: dict[str, Any], **more: Any) -> str:
     schema = {"type": "object", "description": description, "required": ["spec"], "properties": properties}
-    version = {"name": API_VERSION.partition("/")[2], "served": True, "storage": True, **more}
+    version = {"name": VERSION, "served": True, "storage": True, **more}
     document = {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -73,4 +76,19 @@ def definitions() -> dict[str, str]:
             _column("Remedy", ".status.findings[0].remedy", priority=1),
         ],
     )
-    return {"healthreports.yaml": reports}
+    policies = _definition(
+        {"kind": "HealthPolicy", "plural": "healthpolicies", "singular": "healthpolicy"},
+        "Cluster",
+        "Changes what kubevitals reports: checks, severities, holds, silences, and the health of custom kinds.",
+        {
+            "spec": structural_schema(PolicySpec, "The settings."),
+            "status": structural_schema(PolicyStatus, "Whether the settings are valid, and which are in force."),
+        },
+        subresources={"status": {}},
+        additionalPrinterColumns=[
+            _column("Ready", '.status.conditions[?(@.type=="Ready")].status'),
+            _column("Message", '.status.conditions[?(@.type=="Ready")].message'),
+            _column("Age", ".metadata.creationTimestamp", "date"),
+        ],
+    )
+    return {"healthpolicies.yaml": policies, "healthreports.yaml": reports}

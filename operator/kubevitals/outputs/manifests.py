@@ -9,11 +9,15 @@ from kubevitals.model.report import API_VERSION, GROUP, Health, Report, ReportCo
 _CONDITION_STATUS = {Health.HEALTHY: "True", Health.IDLE: "True", Health.DEGRADED: "False", Health.FAILING: "False"}
 
 
+def reason_for(check: str) -> str:
+    return check.title().replace("-", "")
+
+
 def _with_condition(status: ReportStatus) -> ReportStatus:
     condition = ReportCondition(
         type="Healthy",
         status=_CONDITION_STATUS.get(status.health, "Unknown"),
-        reason=status.cause.title().replace("-", "") or status.health.value,
+        reason=reason_for(status.cause) or status.health.value,
         message=status.summary,
         last_transition_time=status.since,
     )

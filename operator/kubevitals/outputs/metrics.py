@@ -10,6 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from kubevitals.cluster.picture import Picture
+from kubevitals.cluster.subjects import SubjectKey
 from kubevitals.cluster.tables import State
 from kubevitals.model.report import RANK, Severity
 from kubevitals.outputs.tally import Tally
@@ -45,8 +46,10 @@ class Metrics(Collector):
     writer: ReportWriter
     watch_restarts: Mapping[tuple[str, str], int]
     check_errors: Counter[str]
+    silenced: Mapping[SubjectKey, Sequence[str]]
     leading: Callable[[], bool]
-    """Only the replica that writes reports exports findings, so that no dashboard counts twice."""
+    speaking: Callable[[], bool]
+    """Only the replica that last held the Lease exports findings, so that no dashboard counts twice."""
 
     def __post_init__(self) -> None:
         self.registry = CollectorRegistry()
@@ -60,7 +63,8 @@ class Metrics(Collector):
         self.registry.register(self)
 
     def collect(self) -> Iterator[Metric]:
-        yield from self._of_findings(self.tally if self.leading() else Tally())
+        if self.speaking():
+            yield from self._of_findings(self.tally)
         yield gauge("leader", "1 on the replica that writes reports.", [], [([], self.leading())])
         yield gauge("kind_synced", "1 while a kind is listed and current.", ["group", "kind"], self._synced().items())
         yield gauge("report_writes_pending", "Reports that wait to be written.", [], [([], self.writer.pending)])
@@ -72,6 +76,10 @@ class Metrics(Collector):
     def _of_findings(self, tally: Tally) -> Iterator[Metric]:
         yield gauge("subjects", "Subjects that have a report.", ["namespace", "kind", "health"], tally.subjects.items())
         yield gauge("findings", "Findings in the reports.", _FINDING_LABELS, tally.findings.items())
+        silenced = Counter(
+            (namespace, check) for (_, namespace, _), checks in self.silenced.items() for check in checks
+        )
+        yield gauge("findings_silenced", "Findings kept out of the reports.", ["namespace", "check"], silenced.items())
         series = _finding_starts(tally)
         kept = heapq.nsmallest(
             MOST_FINDING_SERIES, series.items(), key=lambda each: (not each[0][3], RANK[each[0][2]], each[1], each[0])

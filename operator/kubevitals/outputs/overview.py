@@ -16,7 +16,7 @@ _MOST_ROOT_CAUSES = 10
 _MOST_GAPS = 20
 
 
-def overview_of(tally: Tally, gaps: Sequence[Gap], home: str, heartbeat: datetime) -> Report:
+def overview_of(tally: Tally, gaps: Sequence[Gap], silenced: int, home: str, heartbeat: datetime) -> Report:
     roots = tally.root_causes()
     stale = {(gap.group, gap.kind) for gap in gaps if gap.state == State.STALE}
     uncovered = {(gap.group, gap.kind) for gap in gaps} - stale
@@ -39,6 +39,7 @@ def overview_of(tally: Tally, gaps: Sequence[Gap], home: str, heartbeat: datetim
         cause=roots[0].check if roots else "",
         summary="; ".join(parts),
         since=heartbeat,
+        silenced_findings=silenced,
         cluster=overview,
     )
     return Report(home, CLUSTER_REPORT, CLUSTER, status)

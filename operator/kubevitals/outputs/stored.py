@@ -8,7 +8,7 @@ from msgspec import field
 from msgspec.structs import force_setattr, replace
 
 from kubevitals.kinds.base import EMPTY, BareMeta, Kind, Labels, Record
-from kubevitals.model.report import API_VERSION, GROUP, Health, Reference, ReportSpec, ReportStatus
+from kubevitals.model.report import GROUP, VERSION, Health, Reference, ReportSpec, ReportStatus
 
 
 def fingerprint(labels: Labels, spec: ReportSpec, status: ReportStatus) -> int:
@@ -24,7 +24,7 @@ def fingerprint(labels: Labels, spec: ReportSpec, status: ReportStatus) -> int:
 
 
 class StoredReport(Record):
-    KIND: ClassVar[Kind] = Kind(GROUP, API_VERSION.partition("/")[2], "HealthReport", "healthreports", diagnosed=False)
+    KIND: ClassVar[Kind] = Kind(GROUP, VERSION, "HealthReport", "healthreports", diagnosed=False)
 
     metadata: BareMeta = BareMeta()
     spec: ReportSpec | None = None
@@ -34,6 +34,7 @@ class StoredReport(Record):
     content: int = field(default=0, name="-content")
     health: Health = field(default=Health.UNKNOWN, name="-health")
     since: datetime | None = field(default=None, name="-since")
+    root_checks: tuple[str, ...] = field(default=(), name="-rootChecks")
 
     def __post_init__(self) -> None:
         force_setattr(self, "version", self.metadata.resource_version)
@@ -41,6 +42,8 @@ class StoredReport(Record):
             force_setattr(self, "content", fingerprint(self.metadata.labels, self.spec, self.status))
             force_setattr(self, "health", self.status.health)
             force_setattr(self, "since", self.status.since)
+            roots = [each.check for each in self.status.findings if each.is_fault and each.caused_by is None]
+            force_setattr(self, "root_checks", tuple(dict.fromkeys(roots)))
             force_setattr(self, "status", None)
             force_setattr(self.metadata, "labels", EMPTY)
 

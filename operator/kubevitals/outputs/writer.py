@@ -41,6 +41,8 @@ class ReportWriter:
         """For a reflector to keep current."""
         self.writes: Counter[tuple[str, str]] = Counter()
         """By verb and result."""
+        self.listeners: list[Callable[[StoredReport | None, Report | None], None]] = []
+        """Told of each write that succeeds: what was stored, and what is now."""
         self._client = client
         self._can_tell = can_tell
         self._limit = RateLimit(per_second, burst=2 * per_second)
@@ -125,6 +127,9 @@ class ReportWriter:
             self._busy.add(place)
             try:
                 await self._write(place)
+            except asyncio.CancelledError:
+                self._release(place)
+                raise
             except ApiError as error:
                 self._complain(place, error)
                 seconds = self._backoffs.setdefault(place, Backoff()).next(error.retry_after)
@@ -149,6 +154,8 @@ class ReportWriter:
             self.writes[verb, "error"] += 1
             raise
         self.writes[verb, "ok"] += 1
+        for listener in self.listeners:
+            listener(stored, wanted)
         if self._stored_at(place) is not stored:
             return  # The watch was quicker, and may have told of something newer still.
         if wanted is None:

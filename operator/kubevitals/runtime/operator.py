@@ -17,11 +17,13 @@ from kubevitals.diagnosis.loop import DiagnosisLoop
 from kubevitals.kinds.registry import known_type
 from kubevitals.model.report import Reference, Report
 from kubevitals.model.text import counted
+from kubevitals.outputs.announcer import Announcer
 from kubevitals.outputs.metrics import Metrics
 from kubevitals.outputs.overview import overview_of
 from kubevitals.outputs.stored import StoredReport
 from kubevitals.outputs.tally import Tally
 from kubevitals.outputs.writer import ReportWriter
+from kubevitals.runtime.election import Election
 from kubevitals.runtime.settings import Settings
 from kubevitals.sources.live.feed import Feed
 from kubevitals.sources.live.reflector import Reflector, Watching
@@ -48,18 +50,23 @@ class Operator:
         self.loop = DiagnosisLoop(self.engine)
         self.tally = Tally()
         self.writer = ReportWriter(client, settings.write_rate, self._can_tell)
+        self.announcer = Announcer(client, self._exists)
+        self.election = Election(client, settings.home)
         self.metrics = Metrics(
             self.picture,
             self.tally,
             self.writer,
             self._watching.restarts,
             self.engine.assessor.errors,
-            leading=lambda: self.ready,
+            self.engine.silenced,
+            leading=self.election.leading.is_set,
+            speaking=lambda: self.election.last_known_holder,
         )
         self._overview_due = asyncio.Event()
         self.engine.listeners += [self.tally.report_changed, self.writer.report_changed]
         self.engine.listeners.append(lambda old, new: self._overview_due.set())
         self.picture.coverage_listeners.append(self._coverage_changed)
+        self.writer.listeners.append(self.announcer.report_written)
         self.loop.listeners.append(self._settled)
         self._coverage_is_new = False
 
@@ -83,7 +90,17 @@ class Operator:
             logger.info("Watching: %s so far", counted(len(self.tally.root_causes()), "root cause"))
             group.create_task(self.loop.run())
             group.create_task(self._keep_overview())
+            group.create_task(self.election.run(self._lead))
+
+    async def _lead(self) -> None:
+        async with asyncio.TaskGroup() as group:
             group.create_task(self.writer.run())
+            group.create_task(self.announcer.run())
+
+    def _exists(self, subject: Reference) -> bool:
+        kind = known_type(subject.api_version, subject.kind)
+        record = kind and self.picture.table(kind).get(subject.namespace, subject.name)
+        return record is not None and record.metadata.uid == subject.uid and not record.deleting
 
     def _report_streams(self) -> list[Stream]:
         scope, home = self.settings.scope, self.settings.home
@@ -115,7 +132,9 @@ class Operator:
             self._overview_due.clear()
             if (now := datetime.now(UTC)) >= heartbeat + _HEARTBEAT:
                 heartbeat = now.replace(microsecond=0)
-            earlier, overview = overview, overview_of(self.tally, self.picture.gaps(), self.settings.home, heartbeat)
+            silenced = sum(map(len, self.engine.silenced.values()))
+            earlier = overview
+            overview = overview_of(self.tally, self.picture.gaps(), silenced, self.settings.home, heartbeat)
             self.writer.report_changed(earlier, overview)
             await asyncio.sleep(_SECONDS_BETWEEN_OVERVIEWS)
             with suppress(TimeoutError):

@@ -46,6 +46,10 @@ class Feed:
         while not self.complete:
             await self._next_coverage_change()
 
+    async def until_covered(self, record_type: type[Record]) -> None:
+        while self._picture.table(record_type).coverage_in(EVERYWHERE).state is not State.SYNCED:
+            await self._next_coverage_change()
+
     async def run(self, served: Served) -> None:
         async with asyncio.TaskGroup() as group:
             self._reconcile(group, self._scope.declared_streams(served), served)

@@ -76,7 +76,7 @@ class Scope:
         for versions in served.kinds.values():
             kind = versions[0]
             known = known_type(kind.api_version, kind.name)
-            if kind.group in BUILT_IN_GROUPS or known in declared_types() or self._skips(kind):
+            if kind.group in (GROUP, *BUILT_IN_GROUPS) or known in declared_types() or self._skips(kind):
                 continue
             definition = picture.table(Definition).get(EVERYWHERE, f"{kind.plural}.{kind.group}")
             if isinstance(definition, Definition):
@@ -89,7 +89,7 @@ class Scope:
     def _skips(self, kind: Kind) -> bool:
         name = f"{kind.plural}.{kind.group}".rstrip(".")
         matching = [pattern for pattern in self.skipped_kinds if fnmatchcase(name, pattern.removeprefix("!"))]
-        return kind.group == GROUP or bool(matching and not matching[-1].startswith("!"))
+        return bool(matching and not matching[-1].startswith("!"))
 
 
 def _as_stored(versions: list[Kind], definition: Definition) -> Kind:
