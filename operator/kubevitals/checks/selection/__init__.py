@@ -1,0 +1,28 @@
+"""What a label selector matches, what it was meant to match, and who answers for a Service."""
+
+from kubevitals.checks.selection.differences import Difference
+from kubevitals.checks.selection.endpoints import ready_endpoints, service_faults, services_selecting, slices_of
+from kubevitals.checks.selection.matching import (
+    matches_elsewhere,
+    matches_nothing,
+    pods_selected,
+    subjects_selected,
+    workloads_selected,
+)
+from kubevitals.checks.selection.near_misses import NearMiss, closest_miss, near_miss
+
+__all__ = [
+    "Difference",
+    "NearMiss",
+    "closest_miss",
+    "matches_elsewhere",
+    "matches_nothing",
+    "near_miss",
+    "pods_selected",
+    "ready_endpoints",
+    "service_faults",
+    "services_selecting",
+    "slices_of",
+    "subjects_selected",
+    "workloads_selected",
+]

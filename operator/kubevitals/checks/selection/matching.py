@@ -1,0 +1,90 @@
+"""The pods and the workloads that a selector matches."""
+
+from kubevitals.cluster.subjects import key_of, subject_of
+from kubevitals.cluster.tables import State
+from kubevitals.cluster.view import Cluster, NotCovered
+from kubevitals.kinds.base import Record
+from kubevitals.kinds.batch import CronJob, Job
+from kubevitals.kinds.pods import Pod
+from kubevitals.kinds.selectors import Selector
+from kubevitals.kinds.workloads import DaemonSet, Deployment, ReplicaSet, ReplicationController, StatefulSet, Workload
+
+POD_NAME = "statefulset.kubernetes.io/pod-name"
+POD_INDEX = "apps.kubernetes.io/pod-index"
+ADDED_BY_CONTROLLERS = frozenset(
+    {POD_NAME, POD_INDEX, "pod-template-hash", "controller-revision-hash", "pod-template-generation"}
+    | {"batch.kubernetes.io/job-completion-index", "rollouts-pod-template-hash"}
+)
+"""Labels that pods have and their workload's template has not."""
+
+_USUAL_KINDS: tuple[type[Workload], ...] = (Deployment, StatefulSet, DaemonSet, CronJob)
+WORKLOAD_KINDS: tuple[type[Workload], ...] = (*_USUAL_KINDS, Job, ReplicaSet, ReplicationController)
+
+
+def has_own_template(workload: Workload) -> bool:
+    """False for the copies that a Deployment or a CronJob makes, which keep the labels of earlier releases."""
+    controller = workload.metadata.controller
+    return not workload.deleting and (controller is None or controller.kind not in ("Deployment", "CronJob"))
+
+
+def pods_selected(selector: Selector, namespace: str, cluster: Cluster) -> list[Pod]:
+    """Those that have not finished and are not being deleted. Pass `cluster.seen` unless their absence is the point."""
+    return [pod for pod in cluster.selected(Pod, namespace, selector) if not (pod.deleting or pod.finished)]
+
+
+def workloads_selected(selector: Selector, namespace: str | None, cluster: Cluster) -> list[Workload]:
+    """The known workloads whose pod template matches, idle ones too, but for the labels that controllers add."""
+    pod_name = selector.match_labels.get(POD_NAME)
+    if not ADDED_BY_CONTROLLERS.isdisjoint(selector.match_labels):
+        written = {key: value for key, value in selector.match_labels.items() if key not in ADDED_BY_CONTROLLERS}
+        selector = Selector(written, selector.match_expressions)
+        if selector.empty and not pod_name:
+            return []
+    if pod_name and namespace:
+        owner = cluster.seen.get(StatefulSet, namespace, pod_name.rpartition("-")[0])
+        return [owner] if owner and not owner.deleting and selector.matches(owner.selectable_labels) else []
+    if pod_name:
+        return []
+    matched = (each for kind in WORKLOAD_KINDS for each in cluster.seen.selected(kind, namespace, selector))
+    return [each for each in matched if has_own_template(each)]
+
+
+def subjects_selected(selector: Selector, namespace: str, cluster: Cluster) -> list[Record]:
+    """The subjects of the known live pods and of the templates that match, each once."""
+    pods = {pod.metadata.controller or pod.name: pod for pod in pods_selected(selector, namespace, cluster.seen)}
+    subjects = (
+        subject_of(each, cluster) for each in (*pods.values(), *workloads_selected(selector, namespace, cluster))
+    )
+    return list({key_of(each): each for each in subjects if not each.deleting}.values())
+
+
+def matches_nothing(selector: Selector, holder: Record, cluster: Cluster) -> bool:
+    """Whether no pod and no template matches in the namespace of `holder`, the object that has the selector."""
+    namespace = holder.namespace
+    for pod in (cluster if holder.applied else cluster.seen).selected(Pod, namespace, selector):
+        # A pod that a controller has left behind may carry the labels of an earlier release.
+        if not pod.deleting and not (pod.finished and pod.metadata.controller):
+            return False
+    if workloads_selected(selector, namespace, cluster):
+        return False
+    for kind in _USUAL_KINDS:
+        if cluster.state(kind, namespace) not in (State.SYNCED, State.ABSENT):
+            raise NotCovered(kind.KIND.name)
+    return True
+
+
+def without_template(pod: Pod) -> tuple[bool, ...]:
+    """An index key for the live pods that no built-in workload made."""
+    controller = pod.metadata.controller
+    templated = controller is not None and any(controller.kind == kind.KIND.name for kind in WORKLOAD_KINDS)
+    return () if templated or pod.deleting or pod.finished else (True,)
+
+
+def matches_elsewhere(selector: Selector, namespace: str, cluster: Cluster) -> list[Record]:
+    """The subjects that match in other namespaces. A finding may give their references and nothing more."""
+    found: list[Record] = [each for each in workloads_selected(selector, None, cluster) if each.namespace != namespace]
+    if found:
+        return found
+    pods = cluster.seen.lookup(Pod, None, without_template, True)
+    matching = (pod for pod in pods if pod.namespace != namespace and selector.matches(pod.metadata.labels))
+    return list({key_of(each): each for each in (subject_of(pod, cluster) for pod in matching)}.values())
