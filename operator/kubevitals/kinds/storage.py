@@ -2,22 +2,40 @@
 
 from typing import ClassVar
 
-from kubevitals.kinds.base import EMPTY, Conditioned, Kind, Part, Record
+from kubevitals.kinds.base import EMPTY, Conditioned, Kind, Labels, Part, Record
 from kubevitals.kinds.placement import NodeSelector
 from kubevitals.kinds.podspec import Requirements
-from kubevitals.kinds.quantity import Resources
+from kubevitals.kinds.quantity import Quantity, Resources
+from kubevitals.kinds.selectors import Selector
+
+_CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
+_DEFAULT_ANNOTATIONS = (
+    "storageclass.kubernetes.io/is-default-class",
+    "storageclass.beta.kubernetes.io/is-default-class",
+)
+
+
+class DataSource(Part):
+    kind: str = ""
+    name: str = ""
+    namespace: str = ""
 
 
 class ClaimSpec(Part):
     access_modes: tuple[str, ...] = ()
     storage_class_name: str | None = None
     volume_name: str = ""
+    volume_mode: str = "Filesystem"
+    selector: Selector = Selector()
     resources: Requirements = Requirements()
+    data_source: DataSource | None = None
+    data_source_ref: DataSource | None = None
 
 
 class ClaimStatus(Conditioned):
     phase: str = "Pending"
     capacity: Resources = EMPTY
+    allocated_resource_statuses: Labels = EMPTY
 
 
 class Claim(Record):
@@ -26,13 +44,48 @@ class Claim(Record):
     spec: ClaimSpec = ClaimSpec()
     status: ClaimStatus = ClaimStatus()
 
+    @property
+    def class_name(self) -> str | None:
+        """None asks for the default class, and the empty name for no class. The old annotation still wins."""
+        return self.metadata.annotations.get(_CLASS_ANNOTATION, self.spec.storage_class_name)
+
+    @property
+    def size(self) -> Quantity:
+        return self.spec.resources.requests.get("storage", 0)
+
+    @property
+    def source(self) -> DataSource | None:
+        return self.spec.data_source_ref or self.spec.data_source
+
+    @property
+    def node_selected(self) -> bool:
+        """Whether the scheduler has placed a pod of it, which is what WaitForFirstConsumer waits for."""
+        return "volume.kubernetes.io/selected-node" in self.metadata.annotations
+
 
 class VolumeAffinity(Part):
     required: NodeSelector | None = None
 
 
+class Claimant(Part):
+    namespace: str = ""
+    name: str = ""
+    uid: str = ""
+
+
 class PersistentVolumeSpec(Part):
+    access_modes: tuple[str, ...] = ()
+    capacity: Resources = EMPTY
+    claim_ref: Claimant | None = None
     node_affinity: VolumeAffinity = VolumeAffinity()
+    persistent_volume_reclaim_policy: str = "Retain"
+    storage_class_name: str = ""
+    volume_mode: str = "Filesystem"
+
+
+class PersistentVolumeStatus(Part):
+    phase: str = "Pending"
+    message: str = ""
 
 
 class PersistentVolume(Record):
@@ -41,6 +94,15 @@ class PersistentVolume(Record):
     )
 
     spec: PersistentVolumeSpec = PersistentVolumeSpec()
+    status: PersistentVolumeStatus = PersistentVolumeStatus()
+
+    @property
+    def class_name(self) -> str:
+        return self.metadata.annotations.get(_CLASS_ANNOTATION, self.spec.storage_class_name)
+
+    @property
+    def size(self) -> Quantity:
+        return self.spec.capacity.get("storage", 0)
 
 
 class StorageClass(Record):
@@ -50,3 +112,16 @@ class StorageClass(Record):
 
     provisioner: str = ""
     volume_binding_mode: str = "Immediate"
+    allow_volume_expansion: bool = False
+
+    @property
+    def default(self) -> bool:
+        return any(self.metadata.annotations.get(key) == "true" for key in _DEFAULT_ANNOTATIONS)
+
+    @property
+    def provisions(self) -> bool:
+        return self.provisioner != "kubernetes.io/no-provisioner"
+
+    @property
+    def waits_for_pod(self) -> bool:
+        return self.volume_binding_mode == "WaitForFirstConsumer"

@@ -1,0 +1,1 @@
+"""Autoscaling and disruption budgets."""

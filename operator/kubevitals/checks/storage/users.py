@@ -1,0 +1,72 @@
+"""Who uses a claim: its pods, and the workloads whose pods would."""
+
+from collections.abc import Sequence
+
+from kubevitals.cluster.view import Cluster
+from kubevitals.kinds.batch import CronJob, Job
+from kubevitals.kinds.pods import Pod
+from kubevitals.kinds.storage import Claim
+from kubevitals.kinds.workloads import DaemonSet, Deployment, ReplicaSet, ReplicationController, StatefulSet, Workload
+
+_WORKLOADS: tuple[type[Workload], ...] = (
+    Deployment,
+    StatefulSet,
+    DaemonSet,
+    CronJob,
+    Job,
+    ReplicaSet,
+    ReplicationController,
+)
+
+
+def _by_claim_in_use(pod: Pod) -> Sequence[str]:
+    return () if pod.finished else pod.claim_names
+
+
+def _by_claim_named(workload: Workload) -> list[str]:
+    if isinstance(workload, Job) and workload.outcome:
+        return []
+    return [claim.claim_name for volume in workload.template.spec.volumes if (claim := volume.persistent_volume_claim)]
+
+
+def _by_claim_stem(workload: StatefulSet) -> list[str]:
+    return [f"{template.metadata.name}-{workload.name}" for template in workload.spec.volume_claim_templates]
+
+
+def pods_using(claim: Claim, cluster: Cluster) -> Sequence[Pod]:
+    """Those that have not finished."""
+    return cluster.seen.lookup(Pod, claim.namespace, _by_claim_in_use, claim.name)
+
+
+def ordinal_of(claim: Claim) -> int | None:
+    """The number that ends the name of a claim made for a StatefulSet."""
+    stem, _, number = claim.name.rpartition("-")
+    return int(number) if stem and number.isdecimal() else None
+
+
+def maker_of(claim: Claim, cluster: Cluster) -> StatefulSet | None:
+    """The StatefulSet from whose volumeClaimTemplates the claim comes."""
+    if ordinal_of(claim) is None:
+        return None
+    stem = claim.name.rpartition("-")[0]
+    return next(iter(cluster.seen.lookup(StatefulSet, claim.namespace, _by_claim_stem, stem)), None)
+
+
+def scaled_past(claim: Claim, maker: StatefulSet) -> bool:
+    first = maker.spec.ordinals.start
+    return ordinal_of(claim) not in range(first, first + maker.desired)
+
+
+def workloads_naming(claim: Claim, cluster: Cluster) -> list[Workload]:
+    seen = cluster.seen
+    return [each for kind in _WORKLOADS for each in seen.lookup(kind, claim.namespace, _by_claim_named, claim.name)]
+
+
+def off_on_purpose(claim: Claim, cluster: Cluster) -> bool:
+    """Whether the claim belongs to workloads that want no pod for it at present."""
+    if any(not pod.deleting for pod in pods_using(claim, cluster)):
+        return False
+    idle = [each.idle for each in workloads_naming(claim, cluster)]
+    if maker := maker_of(claim, cluster):
+        idle.append(scaled_past(claim, maker))
+    return bool(idle) and all(idle)
