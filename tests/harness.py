@@ -1,5 +1,6 @@
 """Drives kubevitals from outside, as a user does: its command line, the operator's process, the API."""
 
+import json
 import os
 import socket
 import subprocess
@@ -47,6 +48,32 @@ def run_kubevitals(*arguments, cluster=None, stdin="", env=None, timeout=120):
         return subprocess.run(command, env=os.environ | (env or {}), **options)
     with cluster.network():
         return subprocess.run(command, env=product_env(cluster) | (env or {}), **options)
+
+
+def timeless(report):
+    """What a report says, without what depends on having seen it happen."""
+    status = {key: value for key, value in report["status"].items() if key not in ("since", "conditions")}
+    status["findings"] = [
+        {key: value for key, value in each.items() if key not in ("since", "changedBy")}
+        for each in status.get("findings", [])
+    ]
+    return report["spec"], report["metadata"]["labels"], status
+
+
+def converges(cluster, timeout=90):
+    """Wait until the stored reports say just what a fresh scan does."""
+
+    def by_place(reports):
+        places = {(each["metadata"]["namespace"], each["metadata"]["name"]): timeless(each) for each in reports}
+        return {place: content for place, content in places.items() if place != (HOME_NAMESPACE, "cluster")}
+
+    def same():
+        scan = run_kubevitals("scan", "-A", "-o", "json", cluster=cluster)
+        assert scan.returncode in (0, 1), scan.stderr
+        assert by_place(cluster.get("healthreports", "-A")["items"]) == by_place(json.loads(scan.stdout)["items"])
+        return True
+
+    eventually(same, timeout, interval=1)
 
 
 def product_env(cluster, kubeconfig=None):
@@ -195,6 +222,16 @@ class Operator:
             return report
 
         return eventually(matching, timeout)
+
+    def no_report(self, namespace, name, timeout=60):
+        eventually(lambda: name not in self.reports(namespace), timeout)
+
+    def overview(self):
+        """The status of the report named `cluster`."""
+        return self.reports(HOME_NAMESPACE)["cluster"]["status"]
+
+    def gaps(self):
+        return {(gap["kind"], gap["state"]) for gap in self.overview()["cluster"].get("gaps", [])}
 
     def _get(self, port, path):
         with self.cluster.network(), requests.Session() as session:

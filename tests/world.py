@@ -150,8 +150,9 @@ class World:
     Each namespace that is used exists and has its `default` ServiceAccount, as in a real cluster.
     """
 
-    def __init__(self, *objects, without=("Secret",), advice=False, applied=True):
-        self.now = NOW
+    def __init__(self, *objects, without=("Secret",), advice=False, applied=True, now=NOW, witness=True):
+        self.now = now
+        self._witness = witness
         self.picture = Picture()
         self.engine = Engine(self.picture, advice=advice)
         self._without = set(without)
@@ -183,7 +184,7 @@ class World:
         """After the first time, the engine sees changes happen, as the operator does."""
         self.engine.settle(self.now)
         assert not self.engine.assessor.errors, "a check raised"
-        self.engine.assessor.witnessing = True
+        self.engine.assessor.witnessing = self._witness
         return self
 
     @property

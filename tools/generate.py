@@ -3,12 +3,14 @@
 from pathlib import Path
 
 from kubevitals.outputs.definitions import definitions
+from tools.check_docs import check_docs
 
 ROOT = Path(__file__).resolve().parent.parent
 
 
 def generated() -> dict[Path, str]:
-    return {ROOT / "crds" / name: text for name, text in definitions().items()}
+    files = {ROOT / "crds" / name: text for name, text in definitions().items()}
+    return files | {ROOT / "docs/checks.md": check_docs()}
 
 
 if __name__ == "__main__":

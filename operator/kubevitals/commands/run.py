@@ -27,7 +27,7 @@ def run(
     probe_port: Annotated[int, typer.Option(min=0, max=65535, help="For /healthz and /readyz.")] = 8081,
     write_rate: Annotated[float, typer.Option(min=0.5, help="The most reports to write in a second.")] = 50,
     watch_timeout: Annotated[
-        int, typer.Option(min=1, help="Seconds after which a watch is renewed. It bounds how long a dead one hides.")
+        int, typer.Option(min=3, help="Seconds after which a watch is renewed. It bounds how long a dead one hides.")
     ] = 60,
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Log more.")] = False,
     context: Context = None,

@@ -40,7 +40,7 @@ def decode(record_type: type[R], data: bytes | Raw) -> R:
     """One object. A null counts as absent, as it does to the API server.
 
     If a field has an unexpected type, the record holds the metadata alone and says why it is `unreadable`.
-    Raises `msgspec.DecodeError` only for what is not an object at all.
+    Raises `msgspec.DecodeError` only for what is not an object with metadata.
     """
     decoder: msgspec.json.Decoder[R] = decoder_for(record_type)
     try:

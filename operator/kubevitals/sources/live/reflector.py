@@ -26,6 +26,8 @@ _GRACE_SECONDS = 3
 """A break shorter than this is not called stale. It is shorter than the shortest hold."""
 _SILENCE_MARGIN_SECONDS = 5
 _STEADY_SECONDS = 1
+_CATCH_UP_SECONDS = 0.5
+"""A resumed watch is accepted first, and only then brings what was missed, or says that it cannot."""
 
 
 @dataclass
@@ -79,19 +81,20 @@ class Reflector:
             self._cancel_going_stale()
 
     async def _list_and_watch(self) -> None:
-        if not self._version:
+        resuming = bool(self._version)
+        if not resuming:
             async with self._watching.lists:
                 self._version = await list_into(self._picture, self._watching.client, self._stream)
         began = time.monotonic()
         try:
-            await self._watch()
+            await self._watch(_CATCH_UP_SECONDS if resuming else 0)
         finally:
             if steady := time.monotonic() - began > _STEADY_SECONDS:
                 self._backoff.reset()
         if not steady:
             await asyncio.sleep(self._backoff.next())
 
-    async def _watch(self) -> None:
+    async def _watch(self, seconds_until_current: float) -> None:
         stream, longest = self._stream, self._watching.timeout_seconds
         seconds = random.randint(max(1, longest * 2 // 3), longest)
         query: dict[str, str | int] = {
@@ -103,13 +106,15 @@ class Reflector:
         }
         path, accept = path_of(stream.kind, stream.namespace), stream.accept("PartialObjectMetadata")
         async with self._watching.client.stream(path, query, accept, seconds + _SILENCE_MARGIN_SECONDS) as lines:
-            self._become(State.SYNCED)
-            async for line in lines:
-                try:
+            current = asyncio.get_running_loop().call_later(seconds_until_current, self._become, State.SYNCED)
+            try:
+                async for line in lines:
                     self._take(_EVENT.decode(line))
-                except msgspec.DecodeError as error:
-                    self._version = ""
-                    raise Unreachable(f"The watch sent something that is not an event: {error}") from error
+            except msgspec.DecodeError as error:
+                self._version = ""
+                raise Unreachable(f"The watch sent something that is not an event: {error}") from error
+            finally:
+                current.cancel()
 
     def _take(self, event: _Event) -> None:
         if event.type == "ERROR":

@@ -1,0 +1,93 @@
+"""HealthPolicy and the ignore annotation."""
+
+import pytest
+
+from kubevitals.diagnosis.policies import judge
+from tests import kit
+from tests.world import World, ago, merged, rolled_out, unscheduled
+
+CLAIM = kit.claim(storage_class="fast-sdd")
+SHOP = [kit.storage_class(), CLAIM, rolled_out(kit.deployment(**kit.uses()), unscheduled), kit.service()]
+ROOT = [("claim-pending", "data")]
+
+
+def policy(name="team", applied=None, **spec):
+    return kit.obj("kubevitals.dev/v1alpha1", "HealthPolicy", name, spec, status={"applied": applied})
+
+
+def ignoring(manifest, checks):
+    return merged(manifest, {"metadata": {"annotations": {"kubevitals.dev/ignore": checks}}})
+
+
+@pytest.mark.parametrize(
+    "silencer",
+    [
+        policy(silences=[{"reason": "Known", "checks": ["claim-pending"]}]),
+        policy(
+            silences=[{"reason": "Known", "namespaces": ["sh*"], "kinds": ["PersistentVolumeClaim"], "names": ["data"]}]
+        ),
+        ignoring(CLAIM, "finalizer-stuck, claim-pending"),
+        ignoring(CLAIM, "all"),
+        ignoring(kit.namespace("shop"), "claim-pending"),
+    ],
+)
+def test_a_silenced_cause_takes_its_symptoms_with_it_and_all_are_counted(silencer):
+    world = World(SHOP)
+    assert world.roots == ROOT
+    count = len(world.findings())
+
+    world.put(silencer).wait(hours=1)
+
+    assert world.findings() == []
+    assert sum(map(len, world.engine.silenced.values())) == count
+    assert "silenced" in world.reports["deployment-web"].status.summary
+
+
+@pytest.mark.parametrize(
+    "part", [{"namespaces": ["other"]}, {"kinds": ["Job"]}, {"names": ["dat"]}, {"labels": {"team": "a"}}]
+)
+def test_a_silence_must_match_in_every_part(part):
+    assert World(SHOP, policy(silences=[{"reason": "Known", "checks": ["claim-pending"], **part}])).roots == ROOT
+
+
+def test_a_silence_ends_on_time():
+    world = World(SHOP, policy(silences=[{"reason": "Known", "namespaces": ["*"], "until": ago(minutes=-5)}]))
+
+    assert world.wait(minutes=4).roots == []
+    assert world.wait(minutes=1).roots == ROOT
+
+
+def test_a_check_can_be_turned_off_given_a_severity_or_a_hold():
+    objects = [kit.storage_class(), CLAIM]
+
+    def with_setting(**setting):
+        return World(objects, policy(checks=[{"name": "claim-pending", **setting}]))
+
+    assert with_setting(enabled=False).roots == []
+    assert with_setting(severity="warning").finding("claim-pending").severity == "warning"
+    assert with_setting(hold="2h30m").roots == []
+    assert with_setting(hold="2h30m").wait(minutes=30).roots == ROOT
+
+
+def test_a_bad_policy_leaves_the_last_good_settings_in_force():
+    good = {"checks": [{"name": "claim-pending", "enabled": False}]}
+
+    world = World(kit.storage_class(), CLAIM, policy(applied=good, checks=[{"name": "claim-pendng"}]))
+
+    assert world.roots == []
+    assert "claim-pendng" in world.engine.assessor.rulebook.problems["team"]
+
+
+@pytest.mark.parametrize(
+    ("spec", "says"),
+    [
+        ({"checks": [{"name": "claim-pending", "hold": "soon"}]}, '"soon" is not a hold'),
+        ({"checks": [{"name": "claim-pending", "severity": "high"}]}, "spec.checks[0].severity"),
+        ({"silences": [{"reason": "Known"}]}, "would silence everything"),
+        ({"silences": [{"reason": "Known", "namespace": "shop"}]}, "unknown field `namespace`"),
+        ({"silences": [{"checks": ["claim-pending"]}]}, "`reason`"),
+        ({"customKinds": [{"group": "example.com", "kind": "Pump", "healthy": ["Yes"]}]}, "a condition or a field"),
+    ],
+)
+def test_a_mistake_is_named(spec, says):
+    assert says in judge(spec, None).problem
