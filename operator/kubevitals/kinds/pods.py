@@ -9,10 +9,9 @@ from msgspec import field
 from msgspec.structs import force_setattr
 
 from kubevitals.kinds.base import Conditioned, Kind, Part, Record, share_fields
-from kubevitals.kinds.podspec import Container, PodSpec
+from kubevitals.kinds.podspec import TOKEN_VOLUME, Container, PodSpec
 
 _IMPLIED_WHEN_TRUE = frozenset({"PodReadyToStartContainers", "Initialized", "ContainersReady", "PodScheduled"})
-_TOKEN_VOLUME = "kube-api-access-"
 
 
 class Waiting(Part):
@@ -78,7 +77,7 @@ class Pod(Record):
             force_setattr(self, "node", sys.intern(spec.node_name))
             force_setattr(spec, "node_name", "")
         if spec.volumes:
-            others = tuple([volume for volume in spec.volumes if not volume.name.startswith(_TOKEN_VOLUME)])
+            others = tuple([volume for volume in spec.volumes if not volume.name.startswith(TOKEN_VOLUME)])
             force_setattr(self, "mounts_token", len(others) < len(spec.volumes))
             force_setattr(spec, "volumes", others)
         if status.conditions:

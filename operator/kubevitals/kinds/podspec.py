@@ -9,6 +9,9 @@ from kubevitals.kinds.base import EMPTY, Labels, Part, trimmed_annotations
 from kubevitals.kinds.placement import Affinity, SpreadConstraint, Toleration
 from kubevitals.kinds.quantity import Resources
 
+TOKEN_VOLUME = "kube-api-access-"
+"""How the random name of the service account token's volume begins."""
+
 
 class Named(Part):
     name: str = ""
@@ -99,6 +102,8 @@ class Container(Part):
     env: tuple[EnvVar, ...] = ()
     """In a stored record, only the variables that have a `valueFrom`."""
     env_from: tuple[EnvSource, ...] = ()
+    volume_mounts: tuple[Named, ...] = ()
+    """Without the service account token's."""
     resources: Requirements = Requirements()
     liveness_probe: Probe | None = None
     readiness_probe: Probe | None = None
@@ -108,6 +113,9 @@ class Container(Part):
     def __post_init__(self) -> None:
         if self.env:
             force_setattr(self, "env", tuple([variable for variable in self.env if variable.value_from]))
+        if self.volume_mounts:
+            mounts = [mount for mount in self.volume_mounts if not mount.name.startswith(TOKEN_VOLUME)]
+            force_setattr(self, "volume_mounts", tuple(mounts))
 
 
 class ClaimRef(Part):
@@ -126,6 +134,7 @@ class Downward(Part):
 class Projection(Part):
     config_map: SourceRef | None = None
     secret: SourceRef | None = None
+    downward_api: Downward | None = field(default=None, name="downwardAPI")
 
 
 class Projected(Part):

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple, TypeVar
 
-from kubevitals.checks.api import CRITICAL, WARNING, Cause, latest
+from kubevitals.checks.api import CRITICAL, LONG, WARNING, Cause, latest
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.events import Event
@@ -33,7 +33,9 @@ CREATE_REASONS = frozenset({"CreateContainerConfigError", "CreateContainerError"
 
 _NOT_WAITING = Waiting()
 _REVISION = "deployment.kubernetes.io/revision"
-_RUNTIME_PREAMBLE = re.compile(r"^.*(?:runc create failed|error during container init|desc =|similar events\)):? ")
+_RUNTIME_PREAMBLE = re.compile(
+    r"^.*(?:runc create failed|start container process|during container init|desc =|similar events\)):? "
+)
 _RUNTIME_NOISE = re.compile(r' ?"?\b[0-9a-f]{64}\b"?| \(pod: .*|: unknown$|(?<=environment variable)\b.*', re.S)
 
 
@@ -56,6 +58,11 @@ class Victim(NamedTuple):
     @property
     def is_sidecar(self) -> bool:
         return self.is_init and self.container.restart_policy == "Always"
+
+    @property
+    def running_since(self) -> datetime | None:
+        running = self.status.state.running
+        return running.started_at if running else None
 
     @property
     def title(self) -> str:
@@ -128,6 +135,15 @@ def runtime_words(message: str) -> str:
     return clipped(_RUNTIME_NOISE.sub("", _RUNTIME_PREAMBLE.sub("", message)).strip(" ."), 300)
 
 
+def rollout_patience(fleet: Fleet) -> timedelta:
+    """The progress deadline of a rollout, if someone has made it longer than the default."""
+    subject = fleet.subject
+    if not (isinstance(subject, Deployment) and subject.rolling):
+        return timedelta()
+    deadline = timedelta(seconds=subject.spec.progress_deadline_seconds)
+    return deadline if deadline > LONG else timedelta()
+
+
 def suspects(fleet: Fleet) -> list[Cause]:
     return [Cause(fleet.subject, "statefulset-wedged")]
 
@@ -135,11 +151,12 @@ def suspects(fleet: Fleet) -> list[Cause]:
 class Impact:
     """What a fault in some of a fleet's pods leaves of the rest."""
 
-    def __init__(self, fleet: Fleet, struck: Sequence[Pod]) -> None:
+    def __init__(self, fleet: Fleet, struck: Sequence[Pod], sparing: Sequence[Pod] = ()) -> None:
+        """`sparing`: pods that count as serving though they may be unready at the moment."""
         names = {pod.name for pod in struck}
         self.fleet = fleet
-        self.struck = struck
-        self.serving = [pod for pod in fleet.pods if pod.ready and pod.name not in names]
+        self.struck = [*struck, *sparing]
+        self.serving = [pod for pod in fleet.pods if pod.ready and pod.name not in names] or sparing
 
     @property
     def severity(self) -> Severity:

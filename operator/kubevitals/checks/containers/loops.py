@@ -1,0 +1,251 @@
+"""Finds restart loops, and gives each the one check that explains it best."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from enum import Enum, auto
+from typing import NamedTuple
+
+from kubevitals.checks.api import ADVICE, AT_ONCE, BRIEF, CONCLUSIVE, LONG, Finding, earliest
+from kubevitals.checks.containers.victims import (
+    CREATE_REASONS,
+    PULL_REASONS,
+    Impact,
+    Victim,
+    containers_of,
+    grouped,
+    in_job,
+    in_pods,
+    newest,
+    status_is_current,
+    suspects,
+)
+from kubevitals.cluster.subjects import Fleet
+from kubevitals.cluster.view import Cluster
+from kubevitals.kinds.pods import Pod, Terminated
+from kubevitals.kinds.podspec import Probe
+
+START_ERRORS = ("StartError", "ContainerCannotRun")
+
+_EXPLAINED_ELSEWHERE = PULL_REASONS | CREATE_REASONS
+_LOST_WITH_ITS_NODE = ("Unknown", "ContainerStatusUnknown")
+_TOO_SMALL_TO_START = ("OOM-killed", "unable to set memory limit", "memory limit too low")
+_KILLED = (137, 143)
+_SECOND_BACK_OFF = timedelta(seconds=19)
+_LONGEST_BACK_OFF = timedelta(minutes=6)
+_LIFE_OF_EVENTS = timedelta(hours=1)
+_OFTEN = timedelta(hours=1)
+_LEEWAY_SECONDS = 5
+
+
+class Killer(Enum):
+    """The most specific first."""
+
+    MEMORY = auto()
+    STARTUP_PROBE = auto()
+    LIVENESS_PROBE = auto()
+    ITSELF = auto()
+
+
+class Death(NamedTuple):
+    """How a container last ended."""
+
+    victim: Victim
+    end: Terminated
+    killer: Killer
+
+    @property
+    def run(self) -> timedelta:
+        return _length_of(self.end)
+
+    @property
+    def tally(self) -> int:
+        status = self.victim.status
+        return status.restart_count + (status.state.running is None)
+
+    @property
+    def age_of_pod(self) -> timedelta:
+        return _between(self.victim.pod.status.start_time, self.end.finished_at)
+
+    @property
+    def from_the_start(self) -> bool:
+        """Whether runs like the last one, with their back-offs, account for the pod's whole life."""
+        return self.age_of_pod <= self.tally * (self.run + _LONGEST_BACK_OFF)
+
+    @property
+    def since(self) -> datetime | None:
+        pod = self.victim.pod
+        if self.from_the_start:
+            return pod.status.start_time
+        return earliest([self.end.finished_at, None if pod.ready else pod.unready_since])
+
+    @property
+    def hold(self) -> timedelta:
+        if not self.from_the_start:
+            # Its start is not on record, and it has shown by other means that it lasts.
+            return AT_ONCE
+        # What crashes at start may only be waiting for something that was deployed with it.
+        return BRIEF if self.killer is Killer.ITSELF and self.end.reason not in START_ERRORS else CONCLUSIVE
+
+
+class Loop(NamedTuple):
+    """One container that keeps ending, in one or more pods."""
+
+    fleet: Fleet
+    deaths: Sequence[Death]
+    victim: Victim
+    """The container that speaks for all, with its `end` and `killer`."""
+    end: Terminated
+    killer: Killer
+
+    @property
+    def impact(self) -> Impact:
+        # Readiness comes and goes with each restart, so it is the length of a run that tells whether a pod serves.
+        brief = [death.victim.pod for death in self.deaths if death.run < LONG]
+        return Impact(self.fleet, brief, sparing=[death.victim.pod for death in self.deaths if death.run >= LONG])
+
+    @property
+    def where(self) -> str:
+        return in_pods(death.victim.pod for death in self.deaths)
+
+    @property
+    def final(self) -> bool:
+        """The pod was to run once, and has failed."""
+        return self.victim.pod.finished
+
+    @property
+    def logs(self) -> str:
+        return self.victim.logs() if self.final else self.victim.logs("--previous")
+
+    def finding(self, summary: str, message: str, remedy: str, field: str = "") -> Finding:
+        first = min(self.deaths, key=lambda death: (death.hold, death.since is None, death.since))
+        impact = self.impact
+        return Finding(
+            summary,
+            message + impact.note,
+            remedy=remedy,
+            field=self.fleet.path(self.victim.path + field),
+            since=first.since,
+            severity=ADVICE if self.final else impact.severity,
+            hold=AT_ONCE if self.final else first.hold,
+            causes=suspects(self.fleet),
+        )
+
+
+def may_have_died(fleet: Fleet) -> bool:
+    return bool(fleet.troubled or (fleet.finished and isinstance(fleet.subject, Pod)))
+
+
+def loops_of(fleet: Fleet, cluster: Cluster) -> Iterator[Loop]:
+    for deaths in grouped(_deaths_of(fleet, cluster), lambda death: death.victim.path):
+        killer = min((death.killer for death in deaths), key=lambda each: each.value)
+        ends = {death.victim.pod.name: death for death in deaths if death.killer is killer}
+        speaker = ends[newest(death.victim for death in ends.values()).pod.name]
+        yield Loop(fleet, deaths, *speaker)
+
+
+def _deaths_of(fleet: Fleet, cluster: Cluster) -> Iterator[Death]:
+    subject = fleet.subject
+    if isinstance(subject, Pod) and subject.status.phase == "Failed" and not subject.status.reason:
+        for victim in containers_of(subject):
+            end = victim.status.state.terminated
+            if end and end.exit_code and not victim.is_sidecar and not in_job(subject):
+                yield Death(victim, end, _killer_of(victim, end, cluster))
+    for pod in fleet.troubled:
+        if not pod.restarted:
+            continue
+        for victim in containers_of(pod):
+            end = _recent_end(victim, cluster)
+            if end is not None:
+                death = Death(victim, end, _killer_of(victim, end, cluster))
+                if _recurs(death) and status_is_current(pod, cluster):
+                    yield death
+
+
+def _recent_end(victim: Victim, cluster: Cluster) -> Terminated | None:
+    """How the container last ended, unless that was as it should be or it has recovered since."""
+    status, pod = victim.status, victim.pod
+    end = status.state.terminated or status.last_state.terminated
+    if end is None or not status.restart_count or end.reason in _LOST_WITH_ITS_NODE:
+        return None
+    if victim.waiting.reason in _EXPLAINED_ELSEWHERE:
+        return None
+    if victim.is_sidecar:
+        if in_job(pod) and pod.status.phase != "Pending":
+            return None
+    elif in_job(pod) or (end.exit_code == 0 and (victim.is_init or pod.spec.restart_policy != "Always")):
+        return None
+    if (running := status.state.running) and running.started_at:
+        probe = victim.container.startup_probe
+        starting = timedelta(seconds=probe.allowance_seconds if probe and not status.started else 0)
+        if cluster.passed(running.started_at + starting + LONG):
+            return None
+    return end
+
+
+def _recurs(death: Death) -> bool:
+    status = death.victim.status
+    if death.killer is Killer.STARTUP_PROBE and not status.started:
+        # One try may take many minutes, and has used up all the patience that was declared.
+        return True
+    if death.tally < (3 if death.killer is Killer.ITSELF else 2):
+        return False
+    if not death.from_the_start:
+        # An old pod gathers restarts over months, and those are no loop.
+        return death.age_of_pod <= death.tally * _OFTEN or _backs_off_again(death.victim)
+    running = status.state.running
+    return running is None or _between(death.since, running.started_at) >= death.hold
+
+
+def _backs_off_again(victim: Victim) -> bool:
+    """The kubelet waits 10 s after the second failure in a row, and longer after each further one."""
+    state, before = victim.status.state, victim.status.last_state.terminated
+    if state.waiting:
+        return not state.waiting.message.startswith("back-off 10s") and state.waiting.reason != "ContainerCreating"
+    run = state.running or state.terminated
+    return bool(run and before) and _between(before and before.finished_at, run and run.started_at) >= _SECOND_BACK_OFF
+
+
+def _killer_of(victim: Victim, end: Terminated, cluster: Cluster) -> Killer:
+    if end.reason == "OOMKilled":
+        return Killer.MEMORY
+    if end.reason in START_ERRORS:
+        return Killer.MEMORY if any(sign in end.message for sign in _TOO_SMALL_TO_START) else Killer.ITSELF
+    container = victim.container
+    if container.startup_probe and _killed_by(container.startup_probe, "startup", victim, end, cluster):
+        return Killer.STARTUP_PROBE
+    if container.liveness_probe and _killed_by(container.liveness_probe, "liveness", victim, end, cluster):
+        return Killer.LIVENESS_PROBE
+    return Killer.ITSELF
+
+
+def _killed_by(probe: Probe, kind: str, victim: Victim, end: Terminated, cluster: Cluster) -> bool:
+    """No status says so. It takes a run that was long enough for the probe to fail, and an Event or a signal."""
+    seconds = _length_of(end).total_seconds()
+    soonest = probe.allowance_seconds - probe.period_seconds
+    if seconds < soonest - 1:
+        return False
+    grace = victim.pod.spec.termination_grace_period_seconds
+    slowest = probe.allowance_seconds + probe.period_seconds + probe.failure_threshold * probe.timeout_seconds
+    on_time = seconds <= slowest + grace + _LEEWAY_SECONDS
+    if kind == "startup" and not on_time:
+        return False
+    signalled = end.exit_code in _KILLED
+    events = victim.events(cluster, "Killing", "Unhealthy", "BackOff")
+    for event in events:
+        message = event.message.lower()
+        # A process may answer SIGTERM with any exit code, but then one kill long ago is too little to go by.
+        if f"failed {kind} probe" in message and (signalled or end.exit_code == 0 or event.count > 1):
+            return True
+        if message.startswith(f"{kind} probe failed") and signalled and on_time:
+            return True
+    forgotten = not events or _between(victim.pod.status.start_time, end.finished_at) > _LIFE_OF_EVENTS
+    return forgotten and signalled and on_time
+
+
+def _length_of(end: Terminated) -> timedelta:
+    # The runtime dates the start of a container that never started to 1970.
+    return timedelta() if end.reason in START_ERRORS else _between(end.started_at, end.finished_at)
+
+
+def _between(start: datetime | None, end: datetime | None) -> timedelta:
+    return end - start if start and end else timedelta()
