@@ -209,6 +209,48 @@ spec:
                         field:
                           description: The field that was changed, if not the finding's own.
                           type: string
+                        fight:
+                          type: object
+                          properties:
+                            shape:
+                              enum:
+                              - flip
+                              - handover
+                              - removal
+                              description: 'handover: managers take turns. removal: set and deleted. flip: two values, one
+                                manager.'
+                              type: string
+                            writers:
+                              description: Those who are known to take part.
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  manager:
+                                    description: The field manager.
+                                    type: string
+                                  operation:
+                                    description: Apply (server-side) or Update.
+                                    type: string
+                                  subresource:
+                                    description: What it writes through, such as scale.
+                                    type: string
+                                required:
+                                - manager
+                            fields:
+                              description: The first few of the fields that they fight over.
+                              type: array
+                              items:
+                                type: string
+                            withinSeconds:
+                              description: Three of the changes came within this time.
+                              type: integer
+                          required:
+                          - shape
+                          - writers
+                          - fields
+                          - withinSeconds
+                          description: Present while writers fight over the field.
                       required:
                       - manager
                       description: Who set that field, from managedFields.

@@ -170,6 +170,13 @@ class World:
             self._put(manifest)
         return self.settle()
 
+    def witness(self, *objects):
+        """Like `put`, but as changes that a watch brings."""
+        for manifest in map(stored, flattened(objects)):
+            raw = msgspec.json.encode(manifest)
+            self.picture.witness(decode(record_type(manifest), raw), msgspec.Raw(raw))
+        return self.settle()
+
     def delete(self, *objects):
         for manifest in map(stored, flattened(objects)):
             meta = manifest["metadata"]

@@ -60,6 +60,28 @@ class Reference(Value, order=True, kw_only=True):
         return f"{self.kind} {self.namespace}/{self.name}" if elsewhere else f"{self.kind} {self.name}"
 
 
+class FightShape(StrEnum):
+    HANDOVER = "handover"
+    REMOVAL = "removal"
+    FLIP = "flip"
+
+
+class Writer(Value, order=True):
+    manager: Annotated[str, Meta(description="The field manager.")]
+    operation: Annotated[str, Meta(description="Apply (server-side) or Update.")] = ""
+    subresource: Annotated[str, Meta(description="What it writes through, such as scale.")] = ""
+
+
+class Fight(Value):
+    shape: Annotated[
+        FightShape,
+        Meta(description="handover: managers take turns. removal: set and deleted. flip: two values, one manager."),
+    ]
+    writers: Annotated[tuple[Writer, ...], Meta(description="Those who are known to take part.")]
+    fields: Annotated[tuple[str, ...], Meta(description="The first few of the fields that they fight over.")]
+    within_seconds: Annotated[int, Meta(description="Three of the changes came within this time.")]
+
+
 class ChangedBy(Value):
     manager: Annotated[str, Meta(description="The field manager: a name that the client chose, not a user.")]
     operation: Annotated[str, Meta(description="Apply (server-side) or Update.")] = ""
@@ -72,6 +94,7 @@ class ChangedBy(Value):
         None
     )
     field: Annotated[str, Meta(description="The field that was changed, if not the finding's own.")] = ""
+    fight: Annotated[Fight | None, Meta(description="Present while writers fight over the field.")] = None
 
 
 class RootCause(Value, order=True):

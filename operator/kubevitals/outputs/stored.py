@@ -8,11 +8,18 @@ from msgspec import field
 from msgspec.structs import force_setattr, replace
 
 from kubevitals.kinds.base import EMPTY, BareMeta, Kind, Labels, Record
-from kubevitals.model.report import GROUP, VERSION, Health, Reference, ReportSpec, ReportStatus
+from kubevitals.model.report import GROUP, VERSION, Health, Reference, ReportedFinding, ReportSpec, ReportStatus
+
+
+def _fights(status: ReportStatus) -> tuple[ReportedFinding, ...]:
+    return tuple([each for each in status.findings if each.changed_by and each.changed_by.fight])
 
 
 def fingerprint(labels: Labels, spec: ReportSpec, status: ReportStatus) -> int:
     """Of a report's content, but for what depends on having seen it happen, so a restart rewrites nothing."""
+    if _fights(status):
+        # Each turn of a fight is a new generation, and can make advice come and go.
+        status = replace(status, subject_generation=None, findings=tuple([f for f in status.findings if f.is_fault]))
     timeless = replace(
         status,
         since=None,
@@ -35,6 +42,7 @@ class StoredReport(Record):
     health: Health = field(default=Health.UNKNOWN, name="-health")
     since: datetime | None = field(default=None, name="-since")
     root_checks: tuple[str, ...] = field(default=(), name="-rootChecks")
+    fights: tuple[ReportedFinding, ...] = field(default=(), name="-fights")
 
     def __post_init__(self) -> None:
         force_setattr(self, "version", self.metadata.resource_version)
@@ -44,6 +52,7 @@ class StoredReport(Record):
             force_setattr(self, "since", self.status.since)
             roots = [each.check for each in self.status.findings if each.is_fault and each.caused_by is None]
             force_setattr(self, "root_checks", tuple(dict.fromkeys(roots)))
+            force_setattr(self, "fights", _fights(self.status))
             force_setattr(self, "status", None)
             force_setattr(self.metadata, "labels", EMPTY)
 

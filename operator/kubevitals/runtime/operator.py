@@ -14,6 +14,7 @@ from kubevitals.cluster.picture import Picture
 from kubevitals.cluster.tables import State
 from kubevitals.diagnosis.engine import Engine
 from kubevitals.diagnosis.loop import DiagnosisLoop
+from kubevitals.diagnosis.restoring import resume_fights
 from kubevitals.kinds.registry import known_type
 from kubevitals.model.report import Reference, Report
 from kubevitals.model.text import counted
@@ -82,6 +83,7 @@ class Operator:
             for stream in self._report_streams():
                 group.create_task(Reflector(self._watching, self.writer.stored, stream).run())
             await self.feed.until_complete()
+            await self._resume_fights()
             await self.loop.settle()
             # What has been built so far lasts. Keep the collector from walking it again and again.
             gc.freeze()
@@ -91,6 +93,18 @@ class Operator:
             group.create_task(self.loop.run())
             group.create_task(self._keep_overview())
             group.create_task(self.election.run(self._lead))
+
+    async def _resume_fights(self) -> None:
+        """No snapshot shows a fight, so the stored reports are the only memory of one."""
+        table = self.writer.stored.table(StoredReport)
+        changed = asyncio.Event()
+        self.writer.stored.coverage_listeners.append(changed.set)
+        while any(coverage.state is State.SYNCING for coverage in table.coverage.values()):
+            await changed.wait()
+            changed.clear()
+        for stored in table:
+            if isinstance(stored, StoredReport) and stored.fights and stored.subject:
+                resume_fights(self.picture, stored.subject, stored.fights)
 
     async def _lead(self) -> None:
         async with asyncio.TaskGroup() as group:
