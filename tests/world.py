@@ -153,7 +153,7 @@ class World:
     def __init__(self, *objects, without=("Secret",), advice=False, applied=True, now=NOW, witness=True):
         self.now = now
         self._witness = witness
-        self.picture = Picture()
+        self.picture = Picture(lambda: self.now)
         self.engine = Engine(self.picture, advice=advice)
         self._without = set(without)
         self._applied = applied

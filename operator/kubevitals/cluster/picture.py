@@ -1,15 +1,17 @@
 """Everything that is known of a cluster. Sources write to it; checks read it through a `Cluster`."""
 
+import copy
 from collections.abc import Callable
 from datetime import UTC, datetime
 
 from msgspec import Raw
 from msgspec.structs import force_setattr
 
+from kubevitals.cluster.history import History, was_written
 from kubevitals.cluster.indices import Index, by_controller
 from kubevitals.cluster.tables import EVERYWHERE, Coverage, State, Table
 from kubevitals.cluster.tracking import Readers, Tracker
-from kubevitals.kinds.base import Record
+from kubevitals.kinds.base import Contest, Record
 from kubevitals.kinds.custom import Custom
 from kubevitals.kinds.namespaces import Namespace
 from kubevitals.model.report import Gap
@@ -19,8 +21,10 @@ Listener = Callable[[Record | None, Record | None], None]
 
 
 class Picture:
-    def __init__(self) -> None:
-        self.tracker = Tracker(datetime.now(UTC))
+    def __init__(self, clock: Callable[[], datetime] = lambda: datetime.now(UTC)) -> None:
+        self.clock = clock
+        self.tracker = Tracker(clock())
+        self.history = History()
         self.tables: dict[type[Record], Table] = {}
         self.kind_readers = Readers()
         """Of the set of listed kinds: of all of it under None, or of those with one name in lower case."""
@@ -36,7 +40,8 @@ class Picture:
             table = self.tables[record_type] = Table(record_type)
         return table
 
-    def put(self, record: Record) -> None:
+    def put(self, record: Record, raw: Raw | None = None) -> None:
+        """Store a record as it was found. What led up to it is not known, unless `witness` gives its JSON."""
         meta = record.metadata
         if not record.wanted:
             self.remove(type(record), meta.namespace, meta.name)
@@ -44,16 +49,35 @@ class Picture:
         force_setattr(meta, "resource_version", "")
         table = self.table(type(record))
         old = table.get(meta.namespace, meta.name)
-        if old is None or old != record:
-            self._replace(table, old, record)
+        if old is not None and old.metadata.uid == meta.uid:
+            if old.metadata.contests:
+                force_setattr(meta, "contests", old.metadata.contests)
+            if old == record:
+                return
+            if was_written(old, record):
+                if raw is None:
+                    self.history.forget(old)
+                else:
+                    force_setattr(meta, "contests", self.history.note(old, record, raw, self.clock()))
+        elif old is not None:
+            self.history.forget(old)
+        self._replace(table, old, record)
 
     def witness(self, record: Record, raw: Raw) -> None:
         """Store a record from a watch: a change seen as it happens. `raw` is the whole object."""
-        self.put(record)
+        self.put(record, raw)
+
+    def contest(self, record: Record, contests: tuple[Contest, ...]) -> None:
+        """Give a stored record the fights that are known from elsewhere."""
+        marked, meta = copy.copy(record), copy.copy(record.metadata)
+        force_setattr(meta, "contests", contests)
+        force_setattr(marked, "metadata", meta)
+        self._replace(self.table(type(record)), record, marked)
 
     def remove(self, record_type: type[Record], namespace: str, name: str) -> None:
         table = self.table(record_type)
         if (old := table.get(namespace, name)) is not None:
+            self.history.forget(old)
             self._replace(table, old, None)
             if record_type is Namespace:
                 self._gone_namespaces.add(name)

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+from kubevitals.cluster.changes import Change
 from kubevitals.cluster.indices import Keys, LabelIndex, by_controller, by_label_set
 from kubevitals.cluster.picture import Picture
 from kubevitals.cluster.tables import EVERYWHERE, State, Table
@@ -13,6 +14,7 @@ from kubevitals.cluster.tracking import NEVER
 from kubevitals.kinds.base import Owner, Record
 from kubevitals.kinds.custom import Custom
 from kubevitals.kinds.events import Event
+from kubevitals.kinds.fields import FieldPath
 from kubevitals.kinds.registry import known_type
 from kubevitals.kinds.selectors import Selector
 
@@ -134,6 +136,17 @@ class Cluster:
         events = self.last_known.lookup(Event, record.namespace or "default", _by_involved, about)
         wanted = [e for e in events if e.reason in reasons and e.involved_object.uid in ("", record.metadata.uid)]
         return sorted(wanted, key=lambda event: event.last_seen or NEVER, reverse=True)
+
+    def last_change(self, record: Record, path: str) -> tuple[FieldPath, Change] | None:
+        """The latest change that the operator saw at or below `path`, or of a list or map that is atomic above it."""
+        # The history of an object changes only along with its record.
+        self._tracker.read(self.picture.table(type(record)).shelf(record.namespace).readers, record.name)
+        return self.picture.history.last_change(record, path)
+
+    def changed_at(self, record: Record, path: str) -> datetime | None:
+        """When that was, to the second. None if the operator saw no such change, and always in a scan."""
+        last = self.last_change(record, path)
+        return last[1].time if last else None
 
     def remembered(self, function: Callable[["Cluster", A], T], argument: A) -> T:
         """See `derived`."""

@@ -1,10 +1,109 @@
 """Who changed the field that a finding is about."""
 
+from collections.abc import Sequence
+from datetime import timedelta
+
+from msgspec.structs import replace
+
 from kubevitals.checks.api import Finding
+from kubevitals.cluster.changes import Change
+from kubevitals.cluster.subjects import subject_of
 from kubevitals.cluster.view import Cluster
-from kubevitals.kinds.base import Record
+from kubevitals.kinds.base import BUILT_IN_CONTROLLERS, Record
+from kubevitals.kinds.fields import is_actor, managers_of, words_of
+from kubevitals.kinds.pods import Pod
+from kubevitals.kinds.workloads import Workload
 from kubevitals.model.report import ChangedBy
+from kubevitals.model.text import clipped, printable
+
+Place = tuple[Record, str]
+
+NOT_RECORDED = "(not recorded)"
+"""In place of the manager who removed a field: the API server keeps no entry for a removal."""
+
+_CLOCKS_DIFFER_BY = timedelta(seconds=5)
+_LONGEST_PATH = 300
 
 
 def changed_by(finding: Finding, about: Record, cluster: Cluster) -> ChangedBy | None:
+    """The best that is known: a fight over the field, the change that was seen to happen, or else the field's owner."""
+    if not finding.field:
+        return None
+    own = _source(about, finding.field, cluster)
+    places = [own, *(_source(record, path, cluster) for record, path in finding.counterparts)]
+    found = _fighter(places, cluster) or _witnessed(finding, places, cluster) or _owner(own)
+    if found is None:
+        return None
+    (record, path), who = found
+    if record.metadata.uid != about.metadata.uid:
+        who = replace(who, object=record.reference)
+        if record.namespace and about.namespace and record.namespace != about.namespace:
+            return None  # Of another namespace, a report tells nothing but references.
+    if who.object or words_of(path) != words_of(finding.field):
+        who = replace(who, field=clipped(printable(path), _LONGEST_PATH))
+    return who
+
+
+def _source(record: Record, path: str, cluster: Cluster) -> Place:
+    """Where a field was written: for a pod, a ReplicaSet or a Job, in the template that it was copied from."""
+    if record.metadata.controller is None:
+        return record, path
+    subject = subject_of(record, cluster)
+    if subject is record or not isinstance(subject, Workload):
+        return record, path
+    if any(entry.manager != BUILT_IN_CONTROLLERS for entry in managers_of(record, path)):
+        return record, path
+    if path.startswith(subject.TEMPLATE_PATH):
+        return subject, path
+    if isinstance(record, Pod):
+        return subject, f"{subject.TEMPLATE_PATH}.{path}"
+    return subject, subject.TEMPLATE_PATH.removesuffix("spec.template") + path
+
+
+def _fighter(places: Sequence[Place], cluster: Cluster) -> tuple[Place, ChangedBy] | None:
+    """The same answer at every turn of a fight, or each turn would rewrite the report."""
+    for record, path in places:
+        for contest in record.metadata.contests:
+            fight = contest.fight
+            if any(_overlap(path, field) for field in fight.fields) and not cluster.passed(contest.ends):
+                first = fight.writers[0]
+                return (record, path), ChangedBy(first.manager, first.operation, fight=fight)
     return None
+
+
+def _overlap(one: str, other: str) -> bool:
+    return all(a == b for a, b in zip(words_of(one), words_of(other), strict=False))
+
+
+def _witnessed(finding: Finding, places: Sequence[Place], cluster: Cluster) -> tuple[Place, ChangedBy] | None:
+    """Of two sides that no longer fit, the one that moved last."""
+    seen: list[tuple[Change, Place]] = []
+    for place in places:
+        record, path = place
+        if last := cluster.last_change(record, path):
+            changed, change = last
+            if place is places[0] or _could_have_caused(change, finding, places[0][0]):
+                seen.append((change, (record, changed.text)))
+    if not seen:
+        return None
+    change, place = max(seen, key=lambda each: each[0].seen)
+    if change.writer is None:
+        return place, ChangedBy(NOT_RECORDED, time=change.time, witnessed=True)
+    return place, ChangedBy(change.writer.manager, change.writer.operation, change.time, witnessed=True)
+
+
+def _could_have_caused(change: Change, finding: Finding, own: Record) -> bool:
+    """Not if the finding's object was made after it, or the fault was there before it."""
+    created, since = own.metadata.created, finding.since
+    return not (created and change.time < created) and not (since and change.time > since + _CLOCKS_DIFFER_BY)
+
+
+def _owner(place: Place) -> tuple[Place, ChangedBy] | None:
+    record, path = place
+    entries = [entry for entry in managers_of(record, path) if is_actor(entry)]
+    if not entries:
+        return None
+    entry = max(entries, key=lambda each: each.time.timestamp() if each.time else 0)
+    # /scale keeps no time of its own, and in a fight over some other field the entry's time moves at every turn.
+    timeless = entry.subresource == "scale" or record.metadata.contests
+    return place, ChangedBy(entry.manager, entry.operation, None if timeless else entry.time)

@@ -12,15 +12,15 @@ import msgspec
 from msgspec import Raw, field
 from msgspec.structs import force_setattr
 
-from kubevitals.model.report import Reference
+from kubevitals.model.report import Fight, Reference
 
 Labels = Mapping[str, str]
 EMPTY: Mapping[str, Any] = MappingProxyType({})
 
 ANNOTATIONS_LIMIT = 262_144
+BUILT_IN_CONTROLLERS = "kube-controller-manager"
 _LONGEST_LABEL = 63
 _ANNOTATIONS_KEPT_WHOLE = ("kubevitals.dev/", "nginx.ingress.kubernetes.io/rewrite-target")
-_BUILT_IN_CONTROLLERS = "kube-controller-manager"
 _NO_FIELDS = Raw(b"{}")
 
 
@@ -111,6 +111,15 @@ def _detached(fields: bytes) -> Raw:
     return Raw(fields)
 
 
+class Contest(Part):
+    """A fight over some of an object's fields, which the operator has seen."""
+
+    fight: Fight
+    since: datetime
+    ends: datetime
+    """Unless there is another turn by then."""
+
+
 class Bulk(Part):
     """The size of annotations that are large enough to matter."""
 
@@ -161,6 +170,8 @@ class Meta(Part):
     status_writer: str = field(default="", name="-statusWriter")
     """The manager that last wrote to the status subresource."""
     bulk: Bulk | None = field(default=None, name="-bulk")
+    contests: tuple[Contest, ...] = field(default=(), name="-contests")
+    """Set by the picture, which carries them from each version of the object to the next."""
 
     def __post_init__(self) -> None:
         for owner in self.owners:
@@ -180,7 +191,7 @@ class Meta(Part):
             if entry.subresource == "status":
                 if writer is None or (entry.time and writer.time and entry.time >= writer.time):
                     writer = entry
-            elif not (copied and entry.manager == _BUILT_IN_CONTROLLERS and not entry.subresource):
+            elif not (copied and entry.manager == BUILT_IN_CONTROLLERS and not entry.subresource):
                 force_setattr(entry, "fields_v1", _detached(bytes(entry.fields_v1)))
                 kept.append(entry)
         force_setattr(self, "managed", tuple(kept))

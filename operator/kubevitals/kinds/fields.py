@@ -6,16 +6,20 @@ it is owned with all that it holds.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
 
 from kubevitals.kinds.base import ManagedEntry, Record
 
+ABSENT: Any = object()
+"""What `value_at` gives for a field that is not there."""
+
 _DEEPEST = 64
+_NOT_ACTORS = ("ancient-changes", "before-first-apply")
 _PLAIN_NAME = re.compile(r"[A-Za-z_$][\w$-]*")
 _WORD = re.compile(r"\[(.*?)\](?=[.\[]|\Z)|([^.\[]+)", re.DOTALL)
 _MAPS = frozenset({"annotations", "binaryData", "data", "labels", "matchLabels", "nodeSelector", "stringData"})
@@ -40,6 +44,8 @@ class Step(NamedTuple):
     """As a path shows it: `image`, `[app]`, `[53/UDP]`."""
     aliases: tuple[str, ...] = ()
     """What else a path may call it: an item with several keys goes by any one of them."""
+    match: Any = None
+    """What picks the item from its list: its keys, its value or its position."""
 
 
 class FieldPath(NamedTuple):
@@ -82,6 +88,56 @@ def managers_of(record: Record, path: str) -> list[ManagedEntry]:
     return [entry for entry, depth, owned in reaches if owned and depth == deepest]
 
 
+def is_actor(entry: ManagedEntry) -> bool:
+    """False for the names under which the API server files the fields whose writer it does not know."""
+    return bool(entry.manager) and entry.manager not in _NOT_ACTORS
+
+
+def value_at(value: Any, steps: Iterable[Step]) -> Any:
+    """The value at a path, in an object's JSON or in its record; or `ABSENT`."""
+    for step in steps:
+        if step.form is Form.FIELD:
+            value = value.get(step.name, ABSENT) if type(value) is dict else _field(value, step.name)
+        elif not isinstance(value, list | tuple):
+            return ABSENT
+        elif step.form is Form.KEYED:
+            value = _item(value, step.match)
+        elif step.form is Form.VALUE:
+            value = step.match if step.match in value else ABSENT
+        else:
+            value = value[step.match] if step.match < len(value) else ABSENT
+    return value
+
+
+@cache
+def _attributes(struct: type[msgspec.Struct]) -> dict[str, str]:
+    return dict(zip(struct.__struct_encode_fields__, struct.__struct_fields__, strict=True))
+
+
+def _field(value: Any, name: str) -> Any:
+    if isinstance(value, msgspec.Struct):
+        attribute = _attributes(type(value)).get(name)
+        found = getattr(value, attribute) if attribute else None
+        return ABSENT if found is None else found
+    return value.get(name, ABSENT) if isinstance(value, Mapping) else ABSENT
+
+
+def _item(items: Sequence[Any], keys: dict[str, Any]) -> Any:
+    """A key that has a default, such as a port's protocol, may be left out of the item."""
+    for item in items:
+        matched = False
+        for name, wanted in keys.items():
+            found = item.get(name, ABSENT) if type(item) is dict else _field(item, name)
+            if found == wanted:
+                matched = True
+            elif found is not ABSENT:
+                break
+        else:
+            if matched:
+                return item
+    return ABSENT
+
+
 def _text(value: Any) -> str:
     return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
@@ -93,9 +149,9 @@ def _item_step(key: str, keys: dict[str, Any]) -> Step:
         port = next(_text(value) for name, value in keys.items() if name != "protocol")
         in_full = f"{port}/{_text(keys['protocol'])}"
         name = in_full.removesuffix("/TCP")
-        return Step(key, Form.KEYED, name, f"[{name}]", (port, in_full, ",".join(values), *pairs))
+        return Step(key, Form.KEYED, name, f"[{name}]", (port, in_full, ",".join(values), *pairs), keys)
     name = ",".join(values)
-    return Step(key, Form.KEYED, name, f"[{name}]", (*values, *pairs, ",".join(pairs)))
+    return Step(key, Form.KEYED, name, f"[{name}]", (*values, *pairs, ",".join(pairs)), keys)
 
 
 @lru_cache(maxsize=4096)
@@ -112,7 +168,7 @@ def _step(key: str, in_map: bool = False) -> Step | None:
     if form == Form.KEYED and isinstance(value, dict) and value:
         return _item_step(key, value)
     if form == Form.VALUE or (form == Form.INDEX and type(value) is int and value >= 0):
-        return Step(key, Form(form), _text(value), f"[{_text(value)}]")
+        return Step(key, Form(form), _text(value), f"[{_text(value)}]", match=value)
     return None
 
 
