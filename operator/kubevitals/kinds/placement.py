@@ -3,10 +3,11 @@
 from msgspec import field
 
 from kubevitals.kinds.base import Labels, Part
+from kubevitals.kinds.nodes import Taint
 from kubevitals.kinds.selectors import Requirement, Selector
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
 class NodeSelectorTerm(Part):
@@ -21,6 +22,9 @@ class NodeSelectorTerm(Part):
             and all(each.matches({"metadata.name": name}) for each in self.match_fields)
         )
 
+    def __str__(self) -> str:
+        return ",".join(map(str, (*self.match_expressions, *self.match_fields)))
+
 
 class NodeSelector(Part):
     terms: tuple[NodeSelectorTerm, ...] = field(default=(), name="nodeSelectorTerms")
@@ -28,14 +32,17 @@ class NodeSelector(Part):
     def matches(self, name: str, labels: Labels) -> bool:
         return any(term.matches(name, labels) for term in self.terms)
 
+    def __str__(self) -> str:
+        return " or ".join(map(str, self.terms))
+
 
 class NodePreference(Part):
     preference: NodeSelectorTerm = NodeSelectorTerm()
 
 
 class NodeAffinity(Part):
-    required: NodeSelector | None = field(default=None, name=_REQUIRED)
-    preferred: tuple[NodePreference, ...] = field(default=(), name=_PREFERRED)
+    required: NodeSelector | None = field(default=None, name=REQUIRED)
+    preferred: tuple[NodePreference, ...] = field(default=(), name=PREFERRED)
 
 
 class PodAffinityTerm(Part):
@@ -45,8 +52,13 @@ class PodAffinityTerm(Part):
     namespace_selector: Selector | None = None
 
 
+class PodPreference(Part):
+    pod_affinity_term: PodAffinityTerm = PodAffinityTerm()
+
+
 class PodAffinity(Part):
-    required: tuple[PodAffinityTerm, ...] = field(default=(), name=_REQUIRED)
+    required: tuple[PodAffinityTerm, ...] = field(default=(), name=REQUIRED)
+    preferred: tuple[PodPreference, ...] = field(default=(), name=PREFERRED)
 
 
 class Affinity(Part):
@@ -61,6 +73,13 @@ class Toleration(Part):
     value: str = ""
     effect: str = ""
     toleration_seconds: int | None = None
+
+    def tolerates(self, taint: Taint) -> bool:
+        return (
+            self.effect in ("", taint.effect)
+            and self.key in ("", taint.key)
+            and (self.operator == "Exists" or self.value == taint.value)
+        )
 
 
 class SpreadConstraint(Part):

@@ -1,0 +1,1 @@
+"""Nodes, webhooks and aggregated APIs."""

@@ -1,0 +1,60 @@
+"""Pods that a kubelet refuses once they are bound to its node. They fail at once, and are made again and again."""
+
+import re
+from datetime import datetime
+from typing import NamedTuple
+
+from kubevitals.checks.api import earliest, latest
+from kubevitals.cluster.subjects import Fleet
+from kubevitals.cluster.tracking import NEVER
+from kubevitals.kinds.batch import CronJob, Job
+from kubevitals.kinds.pods import Pod
+from kubevitals.kinds.workloads import Replicated
+from kubevitals.model.text import clipped
+
+_MISFITS = ("OutOf", "NodeAffinity", "NodePorts", "TaintToleration", "PodOS")
+_FORBIDDEN = ("SysctlForbidden", "AppArmor", "UnexpectedAdmissionError", "TopologyAffinityError", "SMTAlignmentError")
+_CHANGING_FIGURE = re.compile(r", used: \d+")
+
+
+class TurnedAway(NamedTuple):
+    pod: Pod
+    since: datetime | None
+
+    @property
+    def for_not_fitting(self) -> bool:
+        return self.pod.status.reason.startswith(_MISFITS)
+
+    @property
+    def message(self) -> str:
+        status = self.pod.status
+        told = clipped(_CHANGING_FIGURE.sub("", status.message).removeprefix("Pod was rejected: "), 300).rstrip(".")
+        return f"The kubelet of {self.pod.node} rejects the pod ({status.reason}): {told}."
+
+
+def short_of_pods(fleet: Fleet) -> bool:
+    match subject := fleet.subject:
+        case Replicated():
+            return fleet.ready < subject.desired
+        case Job() | CronJob():
+            jobs = [each for each in (subject, *fleet.controllers) if isinstance(each, Job)]
+            return not fleet.ready and any(not job.outcome and not job.idle for job in jobs)
+    return not fleet.ready
+
+
+def turned_away(fleet: Fleet) -> TurnedAway | None:
+    """Only while no later pod has fared better: a node's restart leaves such pods behind, long since replaced."""
+    if not fleet.finished or isinstance(fleet.subject, Job | CronJob) or not short_of_pods(fleet):
+        return None
+    # A pod that has a node but no container status yet is on its way to the same end.
+    spared = latest(pod.metadata.created for pod in fleet.pods if pod.status.container_statuses or not pod.node)
+    refused = [
+        pod
+        for pod in fleet.finished
+        if pod.status.reason.startswith(_MISFITS + _FORBIDDEN)
+        and (spared is None or (pod.metadata.created or spared) > spared)
+    ]
+    if len(refused) < (1 if isinstance(fleet.subject, Pod) else 3):
+        return None
+    newest = max(refused, key=lambda pod: pod.metadata.created or NEVER)
+    return TurnedAway(newest, earliest(pod.metadata.created for pod in refused))

@@ -1,0 +1,158 @@
+"""Pods that get no node."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+from kubevitals.checks.api import BRIEF, CRITICAL, LONG, PATIENT, WARNING, Cause, Finding, check, earliest
+from kubevitals.checks.obstacles import outside_obstacles
+from kubevitals.checks.scheduling.constraints import Obstacle
+from kubevitals.checks.scheduling.deciding import deciding_obstacle
+from kubevitals.checks.scheduling.turned_away import short_of_pods, turned_away
+from kubevitals.cluster.subjects import Fleet
+from kubevitals.cluster.tracking import NEVER
+from kubevitals.cluster.view import Cluster
+from kubevitals.kinds.nodes import Node
+from kubevitals.kinds.pods import Pod
+from kubevitals.kinds.storage import Claim
+from kubevitals.kinds.workloads import Workload
+from kubevitals.model.text import clipped, counted, kubectl, listed, nearest
+
+_AFTERTHOUGHTS = re.compile(r"\s*(no new claims to deallocate|preemption:|not found$).*")
+
+
+def waiting_for_a_node(fleet: Fleet) -> list[Pod]:
+    return [pod for pod in fleet.unready if not pod.node and not pod.spec.scheduling_gates]
+
+
+def _waiting_since(pod: Pod) -> datetime | None:
+    """A gated pod's condition keeps its time when the gate is lifted, but the lifting is a write to the pod."""
+    scheduled = pod.status.condition("PodScheduled")
+    return max(filter(None, (pod.last_written, scheduled and scheduled.last_transition_time)), default=None)
+
+
+@check(
+    "pod-unschedulable",
+    on=Fleet,
+    when=waiting_for_a_node,
+    severity=WARNING,
+    hold=PATIENT,
+    fields=[
+        "requests",
+        "nodeSelector",
+        "nodeAffinity",
+        "tolerations",
+        "topologySpreadConstraints",
+        "volumeBindingMode",
+    ],
+    stops_pods=True,
+)
+def pods_find_a_node(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]:
+    """No node takes a pod. Names the deciding constraint with its numbers. Critical when no pod is ready.
+
+    The constraint is worked out from nodes, pods and volumes: nodeSelector, nodeAffinity, taints, a volume's zone,
+    requests, host ports, pod affinity and anti-affinity, topology spread, and nodes that are cordoned or not ready.
+    Requests count init containers, sidecars and overhead, and a limit with no request is a request. Topology spread
+    counts a domain that the pod cannot enter for a taint, unless `nodeTaintsPolicy` is `Honor`. A class whose
+    `volumeBindingMode` is `Immediate` can make a volume in a zone where its pod cannot run. It also finds a
+    `schedulerName` that nothing answers to, and a `nodeName` whose node is missing or turns the pods away.
+
+    Quiet for pods with scheduling gates, and for five minutes while an autoscaler may add a node (ten, once it has
+    begun to). For what it does not model, such as device claims, limits on attached volumes, or free CPU and free
+    memory being on different nodes, it quotes the scheduler. Free amounts are rounded down to two digits.
+    """
+    pods = waiting_for_a_node(fleet)
+    newest = max(pods, key=lambda pod: pod.metadata.created or NEVER)
+    since = earliest(map(_waiting_since, pods))
+    # Most pods wait for moments only, and cost nothing.
+    lasting = since is not None and cluster.passed(since + BRIEF)
+    judged = newest.status.condition("PodScheduled") is not None
+    obstacle = deciding_obstacle(cluster, (newest.namespace, newest.name)) if lasting and judged else None
+
+    subject = fleet.subject
+    causes = [Cause(subject, "rollout-deadlock", "statefulset-wedged", "pod-preempted")]
+    if obstacle is None:
+        obstacle = _as_told(newest) if judged else _unanswered(newest)
+        causes += _other_suspects(fleet, pods, cluster)
+    causes += (Cause(node, "node-not-ready") for name in obstacle.ailing_nodes if (node := cluster.get(Node, "", name)))
+    yield Finding(
+        obstacle.summary,
+        f"{counted(len(pods), 'pod')} cannot be scheduled: {listed(pod.name for pod in pods)}. {obstacle.message}",
+        remedy=obstacle.remedy,
+        field=fleet.path(obstacle.field) if obstacle.field else "",
+        since=since,
+        severity=WARNING if fleet.ready else CRITICAL,
+        hold=_patience(newest, cluster) if judged else LONG,
+        causes=causes,
+    )
+
+
+def _patience(pod: Pod, cluster: Cluster) -> timedelta:
+    return LONG if cluster.events(pod, "TriggeredScaleUp") else PATIENT
+
+
+def _as_told(pod: Pod) -> Obstacle:
+    scheduled = pod.status.condition("PodScheduled")
+    told = clipped(_AFTERTHOUGHTS.sub("", scheduled.message if scheduled else ""), 400)
+    remedy = f"See the scheduler's Events: {kubectl(pod.namespace, 'describe', pod.target)}"
+    return Obstacle("No node takes the pod", f"The scheduler says: {told}", remedy)
+
+
+def _unanswered(pod: Pod) -> Obstacle:
+    name = pod.spec.scheduler_name
+    message = f'No scheduler has placed or refused it; its schedulerName is "{name}".'
+    if name == "default-scheduler":
+        return Obstacle("No scheduler answers", message, "See whether kube-scheduler is running.")
+    remedy = "Start that scheduler, or remove schedulerName to use default-scheduler."
+    return Obstacle(f"Scheduler {name} does not answer", message, remedy, "schedulerName")
+
+
+def _other_suspects(fleet: Fleet, pods: Sequence[Pod], cluster: Cluster) -> list[Cause]:
+    """What can hold back a pod for which there is a node."""
+    subject = fleet.subject
+    causes = outside_obstacles(pods, cluster)
+    claims = [cluster.seen.get(Claim, pod.namespace, name) for pod in pods for name in pod.claim_names]
+    if claims:
+        causes.append(Cause(subject, "volume-access-conflict"))
+        causes += (Cause(claim, "volume-access-conflict") for claim in claims if claim)
+    if None in claims:
+        causes.append(Cause(subject, "reference-missing", "quota-blocks-pods", "pods-rejected"))
+    if fleet.leaving:
+        causes.append(Cause(subject, "pod-stuck-terminating", "finalizer-stuck"))
+    return causes
+
+
+def _pinned(fleet: Fleet) -> bool:
+    subject = fleet.subject
+    return isinstance(subject, Workload) and bool(subject.template.spec.node_name) and short_of_pods(fleet)
+
+
+@pods_find_a_node.also(on=Fleet, when=_pinned)
+def pinned_node_exists(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]:
+    """Such pods are collected within a minute and made again, so only the template tells."""
+    name = fleet.spec.node_name if fleet.spec else ""
+    if cluster.get(Node, "", name) is None:
+        near = nearest(name, (node.name for node in cluster.all(Node)))
+        yield Finding(
+            f"Node {name} does not exist",
+            f'nodeName binds the pods to node "{name}", which does not exist.' + (f' "{near}" does.' if near else ""),
+            remedy="Correct nodeName, or remove it and let the scheduler choose.",
+            field=fleet.path("nodeName"),
+            severity=WARNING if fleet.ready else CRITICAL,
+            hold=BRIEF,
+        )
+
+
+@pods_find_a_node.also(on=Fleet, when=turned_away)
+def pods_fit_their_node(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]:
+    if (refusal := turned_away(fleet)) and refusal.for_not_fitting:
+        pinned = fleet.spec is not None and bool(fleet.spec.node_name or fleet.subject is refusal.pod)
+        yield Finding(
+            f"Node {refusal.pod.node} turns the pods away",
+            refusal.message + (" A nodeName bypasses the scheduler, which would have seen that." if pinned else ""),
+            remedy="Remove nodeName, or make the pod fit that node." if pinned else "Make the pod fit that node.",
+            field=fleet.path("nodeName") if pinned else "",
+            since=refusal.since,
+            severity=WARNING if fleet.ready else CRITICAL,
+            hold=BRIEF,
+        )

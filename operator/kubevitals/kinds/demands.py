@@ -1,0 +1,50 @@
+"""What a pod asks of a node or a quota, added up as the scheduler does it."""
+
+from collections import defaultdict
+from decimal import Decimal
+
+from kubevitals.kinds.podspec import PodSpec, Requirements
+from kubevitals.kinds.quantity import Resources, amount
+
+Amounts = dict[str, Decimal]
+
+
+def _requested(requirements: Requirements) -> Resources:
+    """A limit with no request becomes the request."""
+    return {**requirements.limits, **requirements.requests}
+
+
+def requests_of(spec: PodSpec) -> Amounts:
+    """Containers and sidecars add up. An init container runs beside only the sidecars that come before it."""
+    running: Amounts = defaultdict(Decimal)
+    peak: Amounts = defaultdict(Decimal)
+    for container in spec.init_containers:
+        for resource, quantity in _requested(container.resources).items():
+            if container.restart_policy == "Always":
+                running[resource] += amount(quantity)
+            else:
+                peak[resource] = max(peak[resource], running[resource] + amount(quantity))
+    for container in spec.containers:
+        for resource, quantity in _requested(container.resources).items():
+            running[resource] += amount(quantity)
+    total = {resource: max(running[resource], peak[resource]) for resource in sorted({*running, *peak})}
+    total |= {resource: amount(quantity) for resource, quantity in spec.resources.requests.items()}
+    for resource, quantity in spec.overhead.items():
+        total[resource] = total.get(resource, Decimal()) + amount(quantity)
+    return {resource: value for resource, value in total.items() if value}
+
+
+def shares_of(spec: PodSpec, resource: str) -> list[tuple[str, str]]:
+    """Each field below the spec that asks for a resource, with the quantity as written; the largest first."""
+    if resource in spec.resources.requests:
+        shares = [(f"resources.requests[{resource}]", spec.resources.requests[resource])]
+    else:
+        shares = [
+            (f"{path}.resources.requests[{resource}]", quantity)
+            for path, container in spec.containers_with_paths()
+            if (quantity := _requested(container.resources).get(resource))
+        ]
+    shares.sort(key=lambda share: -amount(share[1]))
+    if resource in spec.overhead:
+        shares.append(("overhead", spec.overhead[resource]))
+    return [(path, str(quantity)) for path, quantity in shares]
