@@ -53,7 +53,7 @@ def account_of(loop: Loop, cluster: Cluster) -> Account:
     exits = f"exits with code {code}"
     read_only = victim.container.security_context.read_only_root_filesystem
     if read_only and ("read-only file system" in signs or "erofs" in signs):
-        full = f"{exits} on writing to a read-only file system, as readOnlyRootFilesystem is true"
+        full = f"{exits} (a write failed under readOnlyRootFilesystem)"
         field = ".securityContext.readOnlyRootFilesystem"
         return Account("writes to a read-only root", full, f"Mount {_SCRATCH_SPACE}. {logs}", field)
     if "exec format error" in signs:

@@ -49,7 +49,7 @@ def gaps_of(fleet: Fleet, cluster: Cluster) -> Iterator[Gap]:
 
 
 def keys_of(config_map: ConfigMap, need: Need) -> Sequence[str]:
-    return [*config_map.digests, *(config_map.binary_keys if need.volume else ())]
+    return [*config_map.data, *(config_map.binary_data if need.volume else ())]
 
 
 def _next_spec(fleet: Fleet) -> PodSpec | None:

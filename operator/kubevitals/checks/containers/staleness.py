@@ -1,0 +1,132 @@
+"""Containers that run with an environment that its ConfigMap no longer holds."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from kubevitals.checks.api import ADVICE, BRIEF, WARNING, Finding, check, earliest
+from kubevitals.checks.containers.needs import Need, environment_of
+from kubevitals.checks.containers.victims import containers_of, grouped, in_job, in_pods, suspects
+from kubevitals.cluster.subjects import Fleet
+from kubevitals.cluster.view import Cluster
+from kubevitals.kinds.base import ManagedEntry
+from kubevitals.kinds.configmaps import ConfigMap
+from kubevitals.kinds.fields import managers_of
+from kubevitals.kinds.pods import Pod
+from kubevitals.kinds.workloads import DaemonSet, Deployment, Replicated, StatefulSet
+from kubevitals.model.text import kubectl
+
+_CLOCK_SLACK = timedelta(seconds=2)
+"""The API server dates the write and the node dates the start, each to the second."""
+
+
+class _Edit(NamedTuple):
+    time: datetime
+    certain: bool
+    """False if the write may have been to the metadata alone."""
+
+
+class _Stale(NamedTuple):
+    pod: Pod
+    config_map: ConfigMap
+    need: Need
+    edit: _Edit
+
+
+def _has_pods(fleet: Fleet) -> bool:
+    return bool(fleet.pods)
+
+
+@check("config-stale", on=Fleet, when=_has_pods, severity=WARNING, hold=BRIEF, fields=["envFrom", "env"])
+def environment_is_current(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]:
+    """A ConfigMap that containers read as environment was changed after they started.
+
+    The environment is set once, at the start. The edit seems to have worked, while the containers keep the old values
+    until a restart that may come at the worst time. Mounted ConfigMaps are updated in place, and are not judged; nor
+    are Jobs, or a workload that is rolling out.
+
+    The operator sees which keys change. For a change that it did not see, and in a scan, there is only the time of a
+    manager's last write. That is a warning if the manager owns nothing but `data`, and advice if it owns metadata too,
+    since a chart's version bump then looks the same. A variable that overrides the changed key is not noticed.
+    """
+    if isinstance(fleet.subject, Replicated) and fleet.subject.rolling:
+        return
+    for stale in grouped(_stale_in(fleet, cluster), lambda each: each.config_map.name):
+        certain = [each for each in stale if each.edit.certain]
+        stale = certain or stale
+        _, config_map, need, _ = stale[0]
+        what = f'ConfigMap "{config_map.name}"'
+        changed, keep = ("changed", "keep") if certain else ("may have changed", "would keep")
+        yield Finding(
+            f"{what} {changed} since the pods started",
+            f"{what} {changed} after the containers that read it as environment had started. "
+            f"They {keep} the old values {in_pods(each.pod for each in stale)}.",
+            remedy=_remedy(fleet, stale[0].pod),
+            field=fleet.path(need.path),
+            since=earliest(each.edit.time for each in stale),
+            severity=WARNING if certain else ADVICE,
+            causes=suspects(fleet),
+            counterparts=[(config_map, _data_path(need))],
+        )
+
+
+def _stale_in(fleet: Fleet, cluster: Cluster) -> Iterator[_Stale]:
+    # The pods of one revision share their containers, so each ConfigMap is looked up once for them all.
+    for pods in grouped(fleet.pods, lambda pod: id(pod.spec.containers)):
+        if in_job(pods[0]):
+            continue
+        for path, container in pods[0].spec.containers_with_paths():
+            for need in environment_of(container, path):
+                config_map = (
+                    cluster.seen.get(ConfigMap, pods[0].namespace, need.name) if need.kind is ConfigMap else None
+                )
+                if config_map and not config_map.deleting:
+                    yield from _started_before(
+                        _edits(config_map, need, cluster), config_map, need, container.name, pods
+                    )
+
+
+def _started_before(
+    edits: Sequence[_Edit], config_map: ConfigMap, need: Need, container: str, pods: Sequence[Pod]
+) -> Iterator[_Stale]:
+    last = max((edit.time for edit in edits), default=None)
+    for pod in pods:
+        if last is None or (pod.metadata.created or last) >= last:
+            continue
+        for each in containers_of(pod):
+            if each.container.name == container and (started := each.running_since):
+                yield from (_Stale(pod, config_map, need, e) for e in edits if e.time > started + _CLOCK_SLACK)
+
+
+def _data_path(need: Need) -> str:
+    return f"data[{need.keys[0]}]" if need.keys else "data"
+
+
+def _edits(config_map: ConfigMap, need: Need, cluster: Cluster) -> list[_Edit]:
+    path = _data_path(need)
+    witnessed = cluster.changed_at(config_map, path)
+    edits = [_Edit(witnessed, certain=True)] if witnessed else []
+    # Of a write that the operator saw, it knows better than the entry's time can tell.
+    seen = {cluster.changed_at(config_map, part) for part in ("data", "binaryData", "metadata")}
+    for entry in managers_of(config_map, path):
+        if entry.time and entry.time not in seen:
+            edits.append(_Edit(entry.time, certain=not _owns_metadata(entry, config_map)))
+    return edits
+
+
+def _owns_metadata(entry: ManagedEntry, config_map: ConfigMap) -> bool:
+    return entry in managers_of(config_map, "metadata")
+
+
+def _remedy(fleet: Fleet, pod: Pod) -> str:
+    subject = fleet.subject
+    if subject is pod:
+        return "Create the pod anew to restart it with the new values."
+    rolls = isinstance(subject, Deployment) and not subject.spec.paused
+    if isinstance(subject, StatefulSet | DaemonSet):
+        strategy = subject.spec.update_strategy
+        rolls = strategy.type != "OnDelete" and not strategy.rolling_update.partition
+    if rolls:
+        return f"If the new values are meant, restart: {kubectl(pod.namespace, 'rollout', 'restart', subject.target)}"
+    delete = kubectl(pod.namespace, "delete", pod.target)
+    return f"If the new values are meant, restart the pods one by one, as their controller allows: {delete}"
