@@ -12,6 +12,8 @@ class JobSpec(Part):
     template: PodTemplate = PodTemplate()
     suspend: bool = False
     backoff_limit: int = 6
+    backoff_limit_per_index: int | None = None
+    max_failed_indexes: int | None = None
     active_deadline_seconds: int | None = None
     managed_by: str = ""
 
@@ -20,6 +22,7 @@ class JobStatus(Conditioned):
     active: int = 0
     succeeded: int = 0
     failed: int = 0
+    failed_indexes: str = ""
     start_time: datetime | None = None
     completion_time: datetime | None = None
 
@@ -42,6 +45,10 @@ class Job(Workload):
     def outcome(self) -> Condition | None:
         """Complete or Failed, once the Job has finished."""
         return next((c for c in self.status.conditions if c.true and c.type in ("Complete", "Failed")), None)
+
+    @property
+    def finished_at(self) -> datetime | None:
+        return outcome.last_transition_time if (outcome := self.outcome) else None
 
 
 class JobTemplate(Part):

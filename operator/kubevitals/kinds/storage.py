@@ -1,5 +1,6 @@
 """Claims, volumes and their classes."""
 
+from datetime import datetime
 from typing import ClassVar
 
 from kubevitals.kinds.base import EMPTY, Conditioned, Kind, Labels, Part, Record
@@ -86,6 +87,7 @@ class PersistentVolumeSpec(Part):
 class PersistentVolumeStatus(Part):
     phase: str = "Pending"
     message: str = ""
+    last_phase_transition_time: datetime | None = None
 
 
 class PersistentVolume(Record):

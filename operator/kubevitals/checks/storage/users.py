@@ -2,21 +2,14 @@
 
 from collections.abc import Sequence
 
+from kubevitals.checks.selection.matching import WORKLOAD_KINDS
 from kubevitals.cluster.view import Cluster
-from kubevitals.kinds.batch import CronJob, Job
+from kubevitals.kinds.batch import Job
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.storage import Claim
-from kubevitals.kinds.workloads import DaemonSet, Deployment, ReplicaSet, ReplicationController, StatefulSet, Workload
+from kubevitals.kinds.workloads import StatefulSet, Workload
 
-_WORKLOADS: tuple[type[Workload], ...] = (
-    Deployment,
-    StatefulSet,
-    DaemonSet,
-    CronJob,
-    Job,
-    ReplicaSet,
-    ReplicationController,
-)
+_NOT_BEGUN = ("ContainerCreating", "PodInitializing")
 
 
 def _by_claim_in_use(pod: Pod) -> Sequence[str]:
@@ -59,7 +52,7 @@ def scaled_past(claim: Claim, maker: StatefulSet) -> bool:
 
 def workloads_naming(claim: Claim, cluster: Cluster) -> list[Workload]:
     seen = cluster.seen
-    return [each for kind in _WORKLOADS for each in seen.lookup(kind, claim.namespace, _by_claim_named, claim.name)]
+    return [each for kind in WORKLOAD_KINDS for each in seen.lookup(kind, claim.namespace, _by_claim_named, claim.name)]
 
 
 def off_on_purpose(claim: Claim, cluster: Cluster) -> bool:
@@ -70,3 +63,17 @@ def off_on_purpose(claim: Claim, cluster: Cluster) -> bool:
     if maker := maker_of(claim, cluster):
         idle.append(scaled_past(claim, maker))
     return bool(idle) and all(idle)
+
+
+def awaits_volumes(pod: Pod) -> bool:
+    """Whether the pod is placed but none of its containers has been tried, as is so until every volume is mounted."""
+    status = pod.status
+    if not pod.node or status.phase != "Pending":
+        return False
+    containers = status.init_container_statuses + status.container_statuses
+    return all(each.state.waiting and each.state.waiting.reason in _NOT_BEGUN for each in containers)
+
+
+def past_mounting(pod: Pod, cluster: Cluster) -> bool:
+    """Whether the kubelet has gone on to the sandbox or the images, which a pod's status does not show."""
+    return bool(cluster.events(pod, "Pulling", "FailedCreatePodSandBox"))

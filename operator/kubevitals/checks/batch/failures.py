@@ -1,0 +1,153 @@
+"""Jobs that have given up."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kubevitals.checks.api import WARNING, Finding, check
+from kubevitals.checks.batch.runs import oldest_first
+from kubevitals.checks.containers.loops import START_ERRORS
+from kubevitals.checks.containers.victims import Victim, containers_of, runtime_words
+from kubevitals.checks.obstacles import obstacles_of
+from kubevitals.cluster.indices import by_controller
+from kubevitals.cluster.subjects import Fleet
+from kubevitals.cluster.tracking import NEVER
+from kubevitals.cluster.view import Cluster, derived
+from kubevitals.kinds.base import Condition
+from kubevitals.kinds.batch import CronJob, Job
+from kubevitals.kinds.pods import Pod, Terminated
+from kubevitals.model.text import clipped, counted, kubectl
+
+_DEADLINE = "DeadlineExceeded"
+
+
+class _Limit(NamedTuple):
+    field: str
+    words: str
+
+
+def _has_failed(job: object) -> bool:
+    return isinstance(job, Job) and job.outcome is not None and job.outcome.type == "Failed"
+
+
+def _has_a_failed_run(fleet: Fleet) -> bool:
+    if isinstance(fleet.subject, CronJob):
+        return not fleet.subject.idle and any(map(_has_failed, fleet.controllers))
+    return _has_failed(fleet.subject)
+
+
+@check(
+    "job-failed", on=Fleet, when=_has_a_failed_run, severity=WARNING, fields=["backoffLimit", "activeDeadlineSeconds"]
+)
+def job_succeeds(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]:
+    """A Job has given up. Says which limit it reached, and how its last pod ended.
+
+    `backoffLimit` counts retries, so a Job with a limit of 6 runs seven times. `activeDeadlineSeconds` covers all the
+    tries together, and the time that a pod waits to be scheduled or for its image. A CronJob is judged by its latest
+    finished run.
+
+    Quiet for retries that led to success, after a later success of the same CronJob or operator, for a suspended
+    CronJob, and for a run that is merely long. Known limit: a failure is forgotten with its Job, as under
+    `ttlSecondsAfterFinished` or a `failedJobsHistoryLimit` of 0.
+    """
+    subject = fleet.subject
+    job = subject if isinstance(subject, Job) else _latest_finished(fleet)
+    if job is None or job.outcome is None or not _has_failed(job) or _made_good(job, fleet, cluster):
+        return
+    limit = _limit_reached(job, job.outcome)
+    ending, logs = _last_ending(job, fleet)
+    fix = "Mend the cause"
+    if job.outcome.reason == _DEADLINE:
+        fix = "Raise activeDeadlineSeconds if the work needs longer, or mend what holds it up"
+    if job is subject:
+        summary, who, path = f"Failed: {limit.words}", "The Job", "spec"
+        remedy = f"{fix}; a failed Job never runs again, so then delete it and create it anew."
+    else:
+        summary, who, path = f"Its last run failed: {limit.words}", f"Its latest run, {job},", "spec.jobTemplate.spec"
+        remedy = f"{fix}; the next successful run clears this."
+    yield Finding(
+        summary,
+        f"{who} failed: {limit.words} ({job.outcome.reason}). {ending}",
+        remedy=f"{remedy} {logs}",
+        field=f"{path}.{limit.field}" if limit.field else "",
+        since=job.finished_at,
+        causes=obstacles_of(fleet, cluster) if job.outcome.reason == _DEADLINE else (),
+    )
+
+
+def _latest_finished(fleet: Fleet) -> Job | None:
+    return next((job for job in reversed(oldest_first(fleet.controllers)) if job.outcome), None)
+
+
+def _made_good(job: Job, fleet: Fleet, cluster: Cluster) -> bool:
+    """Whether a later run has succeeded, though its Job may be gone."""
+    if isinstance(fleet.subject, CronJob):
+        success = fleet.subject.status.last_successful_time
+        return success is not None and success > (job.finished_at or NEVER)
+    owner = job.metadata.controller
+    if owner is None:
+        return False
+    return _latest_runs(cluster, (job.namespace, owner.uid)).get(_work_of(job), job.name) != job.name
+
+
+def _work_of(job: Job) -> tuple[str, ...]:
+    """An operator's Jobs can do different things, and a good backup does not make up for a failed migration."""
+    return tuple(each.name for each in job.template.spec.containers)
+
+
+@derived
+def _latest_runs(cluster: Cluster, owner: tuple[str, str]) -> dict[tuple[str, ...], str]:
+    namespace, uid = owner
+    jobs = oldest_first(cluster.seen.lookup(Job, namespace, by_controller, uid))
+    return {_work_of(job): job.name for job in jobs if job.outcome}
+
+
+def _limit_reached(job: Job, outcome: Condition) -> _Limit:
+    spec, indexes = job.spec, clipped(job.status.failed_indexes, 60)
+    match outcome.reason:
+        case "BackoffLimitExceeded":
+            return _Limit("backoffLimit", f"it used up its backoffLimit of {spec.backoff_limit}")
+        case "DeadlineExceeded":
+            return _Limit(
+                "activeDeadlineSeconds", f"it ran past activeDeadlineSeconds ({spec.active_deadline_seconds})"
+            )
+        case "PodFailurePolicy":
+            return _Limit("podFailurePolicy", "a FailJob rule of its podFailurePolicy matched")
+        case "FailedIndexes":
+            words = f"index {indexes} used up the backoffLimitPerIndex of {spec.backoff_limit_per_index}"
+            return _Limit("backoffLimitPerIndex", words)
+        case "MaxFailedIndexesExceeded":
+            words = f"more indexes failed ({indexes}) than maxFailedIndexes ({spec.max_failed_indexes})"
+            return _Limit("maxFailedIndexes", words)
+    return _Limit("", "its controller gave up")
+
+
+def _last_ending(job: Job, fleet: Fleet) -> tuple[str, str]:
+    """How the Job's last failed pod ended, and where to read more."""
+    describe = f"See its Events: {kubectl(job.namespace, 'describe', job.target)}"
+    pods = [pod for pod in fleet.finished if pod.status.phase == "Failed" and job.metadata.uid in by_controller(pod)]
+    if not pods:
+        if job.template.spec.restart_policy == "OnFailure" and job.outcome and job.outcome.reason != _DEADLINE:
+            return "Under restartPolicy OnFailure its pod was deleted, with its logs; Never would keep them.", describe
+        return "No pod of it is left to show why.", describe
+    pod = max(pods, key=lambda each: (each.metadata.created, each.name))
+    tally = f"{counted(max(job.status.failed, len(pods)), 'pod')} failed. In the last, {pod.name},"
+    if pod.status.reason or (ended := _failed_container(pod)) is None:
+        return f"{tally} the reason was {pod.status.reason or 'not recorded'}.", describe
+    victim, end = ended
+    return f"{tally} {victim.title.lower()} {_how(victim, end)}.", f"Read its output: {victim.logs()}"
+
+
+def _failed_container(pod: Pod) -> tuple[Victim, Terminated] | None:
+    """A sidecar is killed when the pod ends, so its exit says nothing."""
+    ends = ((each, each.status.state.terminated) for each in containers_of(pod) if not each.is_sidecar)
+    return next(((victim, end) for victim, end in ends if end and end.exit_code), None)
+
+
+def _how(victim: Victim, end: Terminated) -> str:
+    if end.reason == "OOMKilled":
+        limit = victim.container.resources.limits.get("memory")
+        bound = f"at its memory limit of {limit}" if limit else "with no memory limit"
+        return f"was OOMKilled {bound} (exit code {end.exit_code})"
+    if end.reason in START_ERRORS:
+        return f"could not be started ({runtime_words(end.message)}; exit code {end.exit_code})"
+    return f"ended with exit code {end.exit_code}"

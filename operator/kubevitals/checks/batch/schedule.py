@@ -1,0 +1,142 @@
+"""CronJobs that do not keep to their schedule."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from kubevitals.checks.api import BRIEF, PATIENT, WARNING, Cause, Finding, check, latest
+from kubevitals.checks.batch.runs import is_scheduled, run_obstacles, unfinished_runs, usual_length
+from kubevitals.cluster.subjects import Fleet
+from kubevitals.cluster.view import Cluster
+from kubevitals.kinds.batch import CronJob, Job
+from kubevitals.kinds.schedules import latest_next_run, next_run
+from kubevitals.model.text import clipped, kubectl
+
+_A_PILE = 3
+_STEADY_PILE = 4
+"""Runs that do finish are a pile only if each lasts this many intervals."""
+_TIME_TO_START = timedelta(seconds=30)
+_JOB_NAME = re.compile(r'^Error creating job: (jobs\.batch "[^"]*" is forbidden: )?')
+
+
+@check("cronjob-piling-up", on=Fleet, when=is_scheduled, severity=WARNING, hold=PATIENT, fields=["concurrencyPolicy"])
+def runs_do_not_pile_up(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]:
+    """Three or more runs of a CronJob are active at once, and the oldest does not finish.
+
+    `concurrencyPolicy` is `Allow` by default, so a run that hangs gets company at every tick of the schedule until the
+    cluster is full.
+
+    Quiet for a short overlap of runs that finish in their usual time, for runs started by hand, and for Jobs that
+    wait, suspended, in a queue.
+    """
+    cronjob = fleet.subject
+    if not isinstance(cronjob, CronJob) or len(fleet.controllers) < _A_PILE:
+        return
+    active = [job for job in unfinished_runs(fleet) if not job.idle]
+    started = [job.metadata.created for job in active if job.metadata.created]
+    if len(started) < _A_PILE:
+        return
+    usual = usual_length(fleet)
+    steady_pile = usual > timedelta() and usual >= _STEADY_PILE * (started[-1] - started[-2])
+    if not steady_pile and not cluster.passed(started[0] + 2 * usual):
+        return
+    yield Finding(
+        "Runs overlap and pile up",
+        f'Runs start faster than they finish: with schedule "{cronjob.spec.schedule}" and concurrencyPolicy '
+        f"{cronjob.spec.concurrency_policy}, at least {_A_PILE} are active at once. The oldest is {active[0]}.",
+        remedy="Set concurrencyPolicy to Forbid or Replace, bound each run with activeDeadlineSeconds, and delete the "
+        f"runs that hang. See what the oldest is doing: {kubectl(cronjob.namespace, 'logs', active[0].target)}",
+        field="spec.concurrencyPolicy",
+        since=started[0] if steady_pile else started[_A_PILE - 1],
+        hold=BRIEF if steady_pile else PATIENT,
+        causes=run_obstacles(fleet, cluster),
+    )
+
+
+@check(
+    "cronjob-missed",
+    on=Fleet,
+    when=is_scheduled,
+    severity=WARNING,
+    hold=PATIENT,
+    fields=["startingDeadlineSeconds", "timeZone"],
+)
+def runs_start_on_time(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]:
+    """A scheduled time has passed and no run was started.
+
+    Under `concurrencyPolicy: Forbid`, one run that never ends silences the CronJob for good; if its pod has a fault,
+    that is the root cause. A run that is not started within `startingDeadlineSeconds` is skipped, so a deadline of a
+    few seconds can skip them all.
+
+    Without `timeZone`, a schedule follows the clock of the controller manager, which no object records. A run then
+    counts as missed only once it is late in every zone that fits the last run.
+
+    Quiet when suspended, for times before the CronJob's last change, and while a run under `Forbid` is within its
+    `activeDeadlineSeconds` or twice the length of earlier runs.
+    """
+    cronjob = fleet.subject
+    if not isinstance(cronjob, CronJob) or (due := _missed_run(cronjob, fleet, cluster)) is None:
+        return
+    spec = cronjob.spec
+    clock = f"timeZone {spec.time_zone}" if spec.time_zone else "no timeZone"
+    last = cronjob.status.last_schedule_time
+    history = f"since {last:%Y-%m-%d %H:%M} UTC" if last else "yet"
+    fact = f'Schedule "{spec.schedule}" ({clock}) has started no run {history}.'
+    blocking = unfinished_runs(fleet) if spec.concurrency_policy == "Forbid" else []
+    if not blocking:
+        yield _not_started(cronjob, fact, due, cluster)
+    elif not blocking[0].idle:
+        yield _blocked(blocking[0], fact, due, fleet, cluster)
+
+
+def _missed_run(cronjob: CronJob, fleet: Fleet, cluster: Cluster) -> datetime | None:
+    spec, status = cronjob.spec, cronjob.status
+    moments = [status.last_schedule_time, cronjob.last_written]
+    if spec.concurrency_policy == "Forbid":
+        # What was skipped for a run that has since ended was skipped by design.
+        moments += [status.last_successful_time, *(j.finished_at for j in fleet.controllers if isinstance(j, Job))]
+    after = latest(moments)
+    expected = after and next_run(spec.schedule, spec.time_zone, after)
+    if after is None or expected is None or not cluster.passed(expected + _TIME_TO_START):
+        return None
+    due = latest_next_run(spec.schedule, spec.time_zone, after, status.last_schedule_time)
+    return due if due and cluster.passed(due + _TIME_TO_START) else None
+
+
+def _blocked(job: Job, fact: str, due: datetime, fleet: Fleet, cluster: Cluster) -> Finding:
+    allowed = max(2 * usual_length(fleet), timedelta(seconds=job.spec.active_deadline_seconds or 0))
+    return Finding(
+        "An unfinished run blocks the next",
+        f"{fact} {job} has not finished, and concurrencyPolicy Forbid skips every run until it does.",
+        remedy="Bound each run with activeDeadlineSeconds. If this one hangs and can be cut short, end it: "
+        + kubectl(job.namespace, "delete", job.target),
+        field="spec.concurrencyPolicy",
+        since=due,
+        hold=max(PATIENT, (job.metadata.created or due) + allowed - due),
+        causes=run_obstacles(fleet, cluster),
+    )
+
+
+def _not_started(cronjob: CronJob, fact: str, due: datetime, cluster: Cluster) -> Finding:
+    deadline = cronjob.spec.starting_deadline_seconds
+    last = cronjob.status.last_schedule_time
+    refusals = [e for e in cluster.events(cronjob, "FailedCreate") if not (last and e.last_seen and e.last_seen < last)]
+    describe = kubectl(cronjob.namespace, "describe", cronjob.target)
+    finding = Finding(
+        "Scheduled runs do not start",
+        fact,
+        remedy=f"Check that kube-controller-manager runs, and see the CronJob's Events: {describe}",
+        since=due,
+    )
+    if refusals:
+        reason = _JOB_NAME.sub("", refusals[0].message)
+        finding.message += f" Its Jobs are refused: {clipped(reason, 300).rstrip('.')}."
+        finding.remedy = f"Remove what refuses the Jobs. Each attempt is listed by: {describe}"
+        finding.causes = [Cause(cronjob, "quota-blocks-pods", "pods-rejected")]
+    elif deadline is not None:
+        finding.message += f" A run that cannot start within startingDeadlineSeconds ({deadline}) is skipped."
+        finding.field = "spec.startingDeadlineSeconds"
+        if deadline < _TIME_TO_START.total_seconds():
+            patch = '{"spec":{"startingDeadlineSeconds":200}}'
+            finding.remedy = f"Allow more time: {kubectl(cronjob.namespace, 'patch', cronjob.target, '-p', patch)}"
+    return finding

@@ -1,0 +1,177 @@
+"""PodDisruptionBudgets that stop evictions, or protect nothing."""
+
+import json
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from kubevitals.checks.api import ADVICE, AT_ONCE, CONCLUSIVE, PATIENT, WARNING, Cause, Finding, check, earliest, latest
+from kubevitals.checks.obstacles import not_serving
+from kubevitals.checks.scaling.overlaps import budgets_covering, overlap
+from kubevitals.checks.selection import matches_nothing, near_miss, pods_selected
+from kubevitals.cluster.subjects import subject_of
+from kubevitals.cluster.view import Cluster, derived
+from kubevitals.kinds.nodes import Node
+from kubevitals.kinds.pods import Pod
+from kubevitals.kinds.scaling import Budget
+from kubevitals.model.text import counted, kubectl, listed
+
+_CORDON_TAINTS = ("node.kubernetes.io/unschedulable", "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted")
+
+
+@check("budget-blocks-eviction", on=Budget, severity=WARNING, hold=PATIENT, fields=["minAvailable", "maxUnavailable"])
+def budget_lets_pods_go(budget: Budget, cluster: Cluster) -> Iterator[Finding]:
+    """A PodDisruptionBudget holds up the drain of a cordoned node, or two budgets cover one pod.
+
+    The API server refuses to evict a pod that has more than one budget, however generous they are. If a budget allows
+    nothing because its pods are broken, their fault is the root cause.
+
+    A budget that by design allows no disruption, such as `minAvailable: 1` for one replica, is advice until a node of
+    its pods is cordoned. Known limit: a cordon looks the same whether or not a drain follows.
+    """
+    if budget.spec.selector is None:
+        return
+    selected = pods_selected(budget.spec.selector, budget.namespace, cluster)
+    # A pod that has not started is evicted whatever its budgets say.
+    pods = [pod for pod in selected if pod.status.phase != "Pending"]
+    if shared := overlap(budget, pods, cluster):
+        yield shared
+    status = budget.status
+    if status.disruptions_allowed or not pods or status.observed_generation < budget.metadata.generation:
+        return
+    cordoned = _cordoned_nodes(cluster, None)
+    held = [pod for pod in pods if pod.node in cordoned and _is_held(pod, budget)]
+    if held := [pod for pod in held if len(budgets_covering(pod, cluster)) == 1]:
+        yield _drain_held_up(budget, held, selected, earliest(cordoned[pod.node] for pod in held), cluster)
+    elif _allows_none_by_design(budget):
+        yield Finding(
+            "Allows no disruption, so it will block a drain",
+            f"With {_rule(budget)} and {counted(status.expected_pods, 'pod')}, no pod can ever be evicted.",
+            remedy="Add a replica or set maxUnavailable: 1, unless every drain is meant to wait for a person.",
+            field=_field(budget),
+            severity=ADVICE,
+            hold=AT_ONCE,
+        )
+
+
+@derived
+def _cordoned_nodes(cluster: Cluster, _: None) -> dict[str, datetime | None]:
+    """Each with the time at which it was cordoned."""
+    return {
+        node.name: earliest(each.time_added for each in node.spec.taints if each.key in _CORDON_TAINTS)
+        or node.last_written
+        for node in cluster.seen.lookup(Node, None, _by_cordon, True)
+    }
+
+
+def _by_cordon(node: Node) -> tuple[bool]:
+    return (node.spec.unschedulable or any(each.key in _CORDON_TAINTS for each in node.spec.taints),)
+
+
+def _is_held(pod: Pod, budget: Budget) -> bool:
+    """For a budget that allows no disruption."""
+    owner, status = pod.metadata.controller, budget.status
+    if owner is not None and owner.kind in ("DaemonSet", "Node"):
+        return False
+    if pod.ready:
+        return True
+    always = budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"
+    return not (always or status.current_healthy >= status.desired_healthy > 0)
+
+
+def _allows_none_by_design(budget: Budget) -> bool:
+    return 0 < budget.status.expected_pods <= budget.status.desired_healthy
+
+
+def _field(budget: Budget) -> str:
+    return "spec.minAvailable" if budget.spec.max_unavailable is None else "spec.maxUnavailable"
+
+
+def _rule(budget: Budget) -> str:
+    spec = budget.spec
+    return (
+        f"minAvailable {spec.min_available}"
+        if spec.max_unavailable is None
+        else f"maxUnavailable {spec.max_unavailable}"
+    )
+
+
+def _drain_held_up(
+    budget: Budget, held: Sequence[Pod], selected: Sequence[Pod], cordoned: datetime | None, cluster: Cluster
+) -> Finding:
+    status = budget.status
+    allowed = status.condition("DisruptionAllowed")
+    nodes = listed(pod.node for pod in held)
+    why = f"{_rule(budget)} needs {status.desired_healthy} healthy, and {status.current_healthy} of "
+    why += f"{counted(status.expected_pods, 'pod')} {'is' if status.current_healthy == 1 else 'are'}"
+    causes: list[Cause] = []
+    if _allows_none_by_design(budget):
+        patch = '{"spec":{"minAvailable":null,"maxUnavailable":1}}'
+        remedy = "Add a replica if minAvailable is a number. Or, if one pod may be down for a while: "
+        remedy += kubectl(budget.namespace, "patch", budget.target, "--type=merge", "-p", patch)
+    elif not status.expected_pods or (allowed and allowed.reason == "SyncFailed"):
+        why = f"{_rule(budget)} cannot be worked out for pods whose controller has no scale"
+        remedy = "Give minAvailable as a whole number."
+    else:
+        remedy = "Get the other pods ready; the drain then goes on by itself."
+        owners = {pod.metadata.controller or pod.name: pod for pod in [*held, *selected]}
+        causes = [cause for pod in owners.values() for cause in not_serving(subject_of(pod, cluster))]
+    return Finding(
+        f"Holds up the drain of {nodes}",
+        f"It allows no disruption, so {listed(pod.name for pod in held)} cannot be evicted from cordoned node "
+        f"{nodes}: {why}.",
+        remedy=remedy,
+        field=_field(budget),
+        since=latest([cordoned, allowed.last_transition_time if allowed else budget.metadata.created]),
+        causes=causes,
+    )
+
+
+def _expects_no_pod(budget: Budget) -> bool:
+    return not budget.status.expected_pods
+
+
+@check(
+    "budget-selects-nothing",
+    on=Budget,
+    when=_expects_no_pod,
+    severity=WARNING,
+    hold=CONCLUSIVE,
+    fields=["selector"],
+    manifests=True,
+)
+def budget_selects_pods(budget: Budget, cluster: Cluster) -> Iterator[Finding]:
+    """A PodDisruptionBudget matches no pod and no pod template, so a drain may evict every replica at once.
+
+    An empty selector matches every pod of the namespace, whereas a budget with no selector matches none.
+
+    Quiet for a workload at zero. Advice if no workload's labels come near, as with a budget that was left behind.
+    """
+    selector = budget.spec.selector
+    if selector is None:
+        yield Finding(
+            "Has no selector, so it protects no pod",
+            "The budget has no selector, and so matches no pod.",
+            remedy="Set spec.selector to the labels of the pods to protect.",
+            field="spec.selector",
+        )
+        return
+    if not matches_nothing(selector, budget, cluster):
+        return
+    finding = Finding(
+        "Selects no pod",
+        f"Its selector ({selector}) matches no pod and no pod template, so it protects nothing.",
+        remedy="Correct the selector, or delete the budget if its workload is gone.",
+        field="spec.selector",
+        severity=ADVICE,
+    )
+    if miss := near_miss(selector, budget.namespace, cluster, name=budget.name):
+        finding.summary += f": {miss.words}"
+        finding.message += f" {miss.words}."
+        finding.severity = ADVICE if miss.idle else WARNING
+        finding.counterparts = miss.counterparts
+        finding.remedy = f"Make the selector and the pod labels of {miss.subject} agree."
+        if miss.correction and miss.key in selector.match_labels:
+            patch = json.dumps({"spec": {"selector": {"matchLabels": miss.correction}}}, separators=(",", ":"))
+            command = kubectl(budget.namespace, "patch", budget.target, "--type=merge", "-p", patch)
+            finding.remedy = f"If it is meant for {miss.subject}: {command}"
+    yield finding

@@ -1,0 +1,65 @@
+"""Pods that more than one disruption budget covers."""
+
+from collections.abc import Sequence
+
+from kubevitals.checks.api import BRIEF, Finding, latest
+from kubevitals.cluster.subjects import subject_of
+from kubevitals.cluster.view import Cluster, derived
+from kubevitals.kinds.pods import Pod
+from kubevitals.kinds.scaling import Budget
+from kubevitals.model.text import kubectl, listed
+
+
+def _by_labels_wanted(budget: Budget) -> list[frozenset[tuple[str, str]]]:
+    selector = budget.spec.selector
+    return [] if selector is None or budget.deleting else [frozenset(selector.match_labels.items())]
+
+
+@derived
+def _key_sets(cluster: Cluster, namespace: str) -> list[tuple[str, ...]]:
+    """A namespace's budgets select by few different sets of keys, so a pod's budgets take few look-ups."""
+    selectors = (each.spec.selector for each in cluster.seen.all(Budget, namespace))
+    return sorted({tuple(sorted(each.match_labels)) for each in selectors if each is not None})
+
+
+def budgets_covering(pod: Pod, cluster: Cluster) -> list[Budget]:
+    labels = pod.metadata.labels
+    found: list[Budget] = []
+    for keys in _key_sets(cluster, pod.namespace):
+        if all(key in labels for key in keys):
+            wanted = frozenset((key, labels[key]) for key in keys)
+            found += cluster.seen.lookup(Budget, pod.namespace, _by_labels_wanted, wanted)
+    return [each for each in found if each.spec.selector is not None and each.spec.selector.matches(labels)]
+
+
+def _breadth(budget: Budget) -> tuple[int, int, str]:
+    """The widest budget comes first: it is the likely intruder, and one finding serves for all that it overlaps."""
+    selector = budget.spec.selector
+    terms = len(selector.match_labels) + len(selector.match_expressions) if selector else 0
+    return terms, -budget.status.expected_pods, budget.name
+
+
+def overlap(budget: Budget, pods: Sequence[Pod], cluster: Cluster) -> Finding | None:
+    """The finding for those of its pods for which `budget` is the one to speak."""
+    shared: list[Pod] = []
+    rivals: dict[str, Budget] = {}
+    for pod in {frozenset(pod.metadata.labels.items()): pod for pod in pods}.values():
+        covering = budgets_covering(pod, cluster)
+        if len(covering) > 1 and min(covering, key=_breadth).name == budget.name:
+            shared.append(pod)
+            rivals |= {each.name: each for each in covering if each.name != budget.name}
+    if not shared:
+        return None
+    names = listed([budget.name, *sorted(rivals)], 4)
+    owners = listed(sorted(str(subject_of(pod, cluster)) for pod in shared))
+    return Finding(
+        f"Budgets {names} cover the same pods",
+        f"Budgets {names} cover the same pods, of {owners}. A pod with more than one PodDisruptionBudget cannot be "
+        "evicted at all, so every drain of its node will hang.",
+        remedy="Narrow the selectors until each pod has one budget, or delete the one that is not needed. Compare "
+        f"them: {kubectl(budget.namespace, 'get', 'pdb', budget.name, *sorted(rivals)[:3], '-o', 'yaml')}",
+        field="spec.selector",
+        since=latest(each.last_written for each in (budget, *rivals.values())),
+        hold=BRIEF,
+        counterparts=[(each, "spec.selector") for each in list(rivals.values())[:3]],
+    )

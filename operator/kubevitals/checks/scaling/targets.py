@@ -1,0 +1,30 @@
+"""The object that an autoscaler scales."""
+
+from kubevitals.cluster.view import Cluster
+from kubevitals.kinds.base import Record
+from kubevitals.kinds.registry import known_type
+from kubevitals.kinds.scaling import Autoscaler, ScaleTarget
+from kubevitals.kinds.workloads import Deployment, ReplicaSet, ReplicationController, StatefulSet, Workload
+
+SCALABLE: tuple[type[Workload], ...] = (Deployment, StatefulSet, ReplicaSet, ReplicationController)
+
+
+def by_target(autoscaler: Autoscaler) -> tuple[tuple[str, str]]:
+    wanted = autoscaler.spec.scale_target_ref
+    return ((wanted.kind, wanted.name),)
+
+
+def kind_of(wanted: ScaleTarget) -> type[Record] | None:
+    """An outdated or absent apiVersion still shows which built-in kind was meant."""
+    meant = (each for each in SCALABLE if each.KIND.name == wanted.kind and "." not in wanted.api_version)
+    return known_type(wanted.api_version, wanted.kind) or next(meant, None)
+
+
+def target_of(autoscaler: Autoscaler, cluster: Cluster) -> Record | None:
+    wanted = autoscaler.spec.scale_target_ref
+    kind = kind_of(wanted)
+    return cluster.seen.get(kind, autoscaler.namespace, wanted.name) if kind else None
+
+
+def is_off(target: Record) -> bool:
+    return target.deleting or (isinstance(target, Workload) and target.idle)
