@@ -74,7 +74,7 @@ _FAILURES = (
         r"dial tcp|no such host|timeout|timed out|deadline exceeded|connection re|unreachable|unavailable|bad gateway",
         "is unreachable",
         "registry unreachable",
-        "Correct the image, or let the nodes reach its registry",
+        "Check the image's name and that the nodes can reach its registry",
         BRIEF,
     ),
     # Some registries answer "not found", and then refuse the runtime's anonymous second try.

@@ -151,7 +151,7 @@ def _deaths_of(fleet: Fleet, cluster: Cluster) -> Iterator[Death]:
             if end and end.exit_code and not victim.is_sidecar and not in_job(subject):
                 yield Death(victim, end, _killer_of(victim, end, cluster))
     for pod in fleet.troubled:
-        if not pod.restarted:
+        if not pod.restarted or (pod.ready and _long_recovered(pod, cluster)):
             continue
         for victim in containers_of(pod):
             end = _recent_end(victim, cluster)
@@ -159,6 +159,15 @@ def _deaths_of(fleet: Fleet, cluster: Cluster) -> Iterator[Death]:
                 death = Death(victim, end, _killer_of(victim, end, cluster))
                 if _recurs(death) and status_is_current(pod, cluster):
                     yield death
+
+
+def _long_recovered(pod: Pod, cluster: Cluster) -> bool:
+    """A quick way out for the many pods that restarted once, long ago."""
+    for status in pod.status.container_statuses + pod.status.init_container_statuses:
+        running = status.state.running
+        if status.restart_count and not (running and running.started_at and cluster.passed(running.started_at + LONG)):
+            return False
+    return True
 
 
 def _recent_end(victim: Victim, cluster: Cluster) -> Terminated | None:

@@ -46,7 +46,9 @@ def running_pods_become_ready(fleet: Fleet, cluster: Cluster) -> Iterator[Findin
     set on the pod; until then the pod is not ready, however well its containers are.
 
     A new container gets five minutes, or more if its probes or `progressDeadlineSeconds` allow more; one that had been
-    ready gets two. It stays quiet where another check explains the pod, on a node that is not ready, and for Jobs.
+    ready gets two. A pod whose sandbox cannot be made, as when the network has no address left, is reported here too.
+
+    It stays quiet where another check explains the pod, on a node that is not ready, and for Jobs.
     """
     loops = list(loops_of(fleet, cluster))
     explained = {death.victim.pod.name for loop in loops for death in loop.deaths}

@@ -11,7 +11,7 @@ from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster, derived
 from kubevitals.kinds.accounts import ServiceAccount
 from kubevitals.kinds.base import Record
-from kubevitals.kinds.batch import CronJob
+from kubevitals.kinds.batch import CronJob, Job
 from kubevitals.kinds.configmaps import ConfigMap
 from kubevitals.kinds.secrets import Secret
 from kubevitals.kinds.workloads import Replicated
@@ -75,7 +75,9 @@ def _lacks_pods(fleet: Fleet) -> bool:
     subject = fleet.subject
     if isinstance(subject, Replicated):
         return not fleet.pods or len(fleet.pods) < subject.desired or subject.rolling
-    return not isinstance(subject, CronJob)
+    if isinstance(subject, CronJob):
+        return not fleet.pods and any(isinstance(each, Job) and not each.outcome for each in fleet.controllers)
+    return True
 
 
 def _consequence(gap: Gap, fleet: Fleet) -> str:

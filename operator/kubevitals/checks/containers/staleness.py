@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from kubevitals.checks.api import ADVICE, BRIEF, WARNING, Finding, check, earliest
+from kubevitals.checks.api import ADVICE, BRIEF, WARNING, Finding, check, earliest, latest
 from kubevitals.checks.containers.needs import Need, environment_of
 from kubevitals.checks.containers.victims import containers_of, grouped, in_job, in_pods, suspects
 from kubevitals.cluster.subjects import Fleet
@@ -75,27 +75,33 @@ def _stale_in(fleet: Fleet, cluster: Cluster) -> Iterator[_Stale]:
     for pods in grouped(fleet.pods, lambda pod: id(pod.spec.containers)):
         if in_job(pods[0]):
             continue
-        for path, container in pods[0].spec.containers_with_paths():
-            for need in environment_of(container, path):
-                config_map = (
-                    cluster.seen.get(ConfigMap, pods[0].namespace, need.name) if need.kind is ConfigMap else None
-                )
-                if config_map and not config_map.deleting:
-                    yield from _started_before(
-                        _edits(config_map, need, cluster), config_map, need, container.name, pods
-                    )
+        readers = [
+            (container.name, need)
+            for path, container in pods[0].spec.containers_with_paths()
+            for need in environment_of(container, path)
+            if need.kind is ConfigMap
+        ]
+        for name in dict.fromkeys(need.name for _, need in readers):
+            config_map = cluster.seen.get(ConfigMap, pods[0].namespace, name)
+            if config_map and not config_map.deleting and (older := _older_than(config_map, pods, cluster)):
+                for container, need in readers:
+                    if need.name == name:
+                        yield from _stale_readers(config_map, need, container, older, cluster)
 
 
-def _started_before(
-    edits: Sequence[_Edit], config_map: ConfigMap, need: Need, container: str, pods: Sequence[Pod]
+def _older_than(config_map: ConfigMap, pods: Sequence[Pod], cluster: Cluster) -> list[Pod]:
+    written = latest([config_map.last_written, cluster.changed_at(config_map, "data")])
+    return [pod for pod in pods if written and pod.metadata.created and pod.metadata.created < written]
+
+
+def _stale_readers(
+    config_map: ConfigMap, need: Need, container: str, pods: Sequence[Pod], cluster: Cluster
 ) -> Iterator[_Stale]:
-    last = max((edit.time for edit in edits), default=None)
-    for pod in pods:
-        if last is None or (pod.metadata.created or last) >= last:
-            continue
+    edits = _edits(config_map, need, cluster)
+    for pod in pods if edits else ():
         for each in containers_of(pod):
             if each.container.name == container and (started := each.running_since):
-                yield from (_Stale(pod, config_map, need, e) for e in edits if e.time > started + _CLOCK_SLACK)
+                yield from (_Stale(pod, config_map, need, edit) for edit in edits if edit.time > started + _CLOCK_SLACK)
 
 
 def _data_path(need: Need) -> str:

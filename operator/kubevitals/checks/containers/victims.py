@@ -173,7 +173,11 @@ class Impact:
         """`fix`, then a rollback if an earlier release is known to work, or else `otherwise`."""
         revision = self._serving_revision()
         if revision is None:
-            return f"{fix}. {otherwise}".strip()
+            jobs = listed(
+                pod.metadata.controller.name for pod in self.struck if pod.metadata.controller and in_job(pod)
+            )
+            anew = f" A Job's pod spec cannot be changed, so delete Job {jobs} and run it anew." if jobs else ""
+            return f"{fix}.{anew} {otherwise}".strip()
         # A plain undo goes back one revision, which may be as broken as this one.
         later = [number for number in self._revisions().values() if number > revision]
         flags = [f"--to-revision={revision}"] if len(later) > 1 else []
