@@ -5,19 +5,35 @@ before or, for the first write that is seen, from the two records.
 """
 
 from array import array
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from functools import cached_property
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Raw
 
 from kubevitals.kinds.base import ManagedEntry, Record
-from kubevitals.kinds.fields import ABSENT, FieldPath, Form, is_actor, paths_of, value_at
+from kubevitals.kinds.fields import (
+    ABSENT,
+    IN_PARTS,
+    FieldPath,
+    Form,
+    Keys,
+    differences,
+    is_actor,
+    path_at,
+    value_at,
+    values_of,
+)
 from kubevitals.model.report import Writer
 
-_MOST_DIGESTS = 256
+_MOST_DIGESTS = 512
 _CANONICAL = msgspec.json.Encoder(order="sorted")
+
+_Ownership = dict[Writer, dict[Keys, Any]]
+"""The fields of each entry, with their values."""
 
 
 class Change(NamedTuple):
@@ -34,26 +50,12 @@ class Change(NamedTuple):
     """Of the new value, if the watch shows values."""
 
 
-class _Owned(NamedTuple):
-    path: FieldPath
-    owners: list[ManagedEntry]
-
-
-def writer_of(entry: ManagedEntry) -> Writer:
+def _writer_of(entry: ManagedEntry) -> Writer:
     return Writer(entry.manager, entry.operation, entry.subresource)
 
 
-def _ownership(record: Record) -> dict[str, _Owned]:
-    """The values and list items that have an owner. A kind with no status subresource has its status among them."""
-    owned: dict[str, _Owned] = {}
-    for entry in record.metadata.managed:
-        for path in paths_of(entry):
-            if (path.whole or path.steps[-1].form is Form.KEYED) and path.steps[0].name != "status":
-                if (known := owned.get(path.text)) is None:
-                    owned[path.text] = _Owned(path, [entry])
-                else:
-                    known.owners.append(entry)
-    return owned
+def _owners(ownership: _Ownership, keys: Keys) -> list[Writer]:
+    return [writer for writer, fields in ownership.items() if keys in fields]
 
 
 class Write:
@@ -62,92 +64,108 @@ class Write:
     def __init__(self, old: Record, new: Record, raw: Raw, earlier: "array[int]", now: datetime) -> None:
         self._old, self._new, self._now = old, new, now
         self._body: Any = msgspec.json.decode(raw)
-        self._after = _ownership(new)
-        self._before = self._after if old.metadata.managed == new.metadata.managed else _ownership(old)
+        self._entries = {_writer_of(entry): entry for entry in new.metadata.managed}
+        self._after: _Ownership = {writer: values_of(entry, self._body) for writer, entry in self._entries.items()}
+        self._before: _Ownership = {}
+        self._stamped = {writer for writer, entry in self._entries.items() if entry.time}
+        """Whose entry this write gave a new time."""
+        for entry in old.metadata.managed:
+            writer = _writer_of(entry)
+            successor = self._entries.get(writer)
+            same_fields = successor is not None and successor.fields_v1 == entry.fields_v1
+            self._before[writer] = self._after[writer] if same_fields else values_of(entry, None)
+            if successor is not None and successor.time == entry.time:
+                self._stamped.discard(writer)
         self._earlier: Mapping[int, int] = dict(zip(earlier[::2], earlier[1::2], strict=True))
         self._digests = {
-            text: hash(_CANONICAL.encode(value))
-            for text, (path, _) in self._after.items()
-            if path.whole and (value := value_at(self._body, path.steps)) is not ABSENT
+            keys: hash(_CANONICAL.encode(value))
+            for fields in self._after.values()
+            for keys, value in fields.items()
+            if value is not ABSENT and value is not IN_PARTS
         }
-        times = {(writer_of(entry), entry.time) for entry in old.metadata.managed}
-        self._stamped = [
-            each for each in new.metadata.managed if each.time and (writer_of(each), each.time) not in times
-        ]
 
     @property
     def digests(self) -> "array[int]":
-        """What the next write is compared with: each path's hash and its value's, in a fraction of a dict's memory."""
-        kept = list(self._digests.items())[:_MOST_DIGESTS]
-        return array("q", [number for text, digest in kept for number in (hash(text), digest)])
+        """What the next write is compared with: the hashes of paths and values, in a fraction of a dict's memory."""
+        pairs = zip(map(hash, self._digests), self._digests.values(), strict=True)
+        return array("q", chain.from_iterable(islice(pairs, _MOST_DIGESTS)))
 
     def changes(self) -> Iterator[tuple[FieldPath, Change]]:
         """A list item that comes or goes is one change, and not one for each of its fields."""
-        before, after = self._before, self._after
         generation = self._new.metadata.generation
         metadata_alone = generation > 0 and generation == self._old.metadata.generation
-        items: tuple[str, ...] = ()
-        for text, (path, _) in (before | after).items():
-            if (metadata_alone and path.steps[0].name != "metadata") or text.startswith(items):
+        item: Keys = ()
+        for keys in sorted(self._suspects()):
+            # A kind with no status subresource has its status among the rest.
+            if keys[0] == "f:status" or (metadata_alone and keys[0] != "f:metadata"):
                 continue
-            change = self._setting(path) if text in after else self._removal(path)
-            if change is None or (path.whole and self._has_owned_parts(text)):
+            if item and keys[: len(item)] == item:
                 continue
-            if path.steps[-1].form is Form.KEYED:
-                items += (text,)
-            yield path._replace(whole=True), change
+            path = path_at(keys)
+            change = self._setting(keys, path) if _owners(self._after, keys) else self._removal(keys, path)
+            if change is not None and not self._only_looks_atomic(keys):
+                if path.steps[-1].form is Form.KEYED:
+                    item = keys
+                yield path, change
 
-    def _differs(self, path: FieldPath) -> bool:
-        text = path.text
-        if not path.whole:
-            return text not in self._before and value_at(self._old, path.steps) is ABSENT
-        if text in self._digests and (earlier := self._earlier.get(hash(text))) is not None:
-            return earlier != self._digests[text]
+    def _suspects(self) -> set[Keys]:
+        """The fields that gained or lost an owner, or have another value."""
+        before, after, earlier = self._before, self._after, self._earlier
+        found = {keys for keys, digest in self._digests.items() if earlier.get(hash(keys), digest) != digest}
+        for writer in before.keys() | after.keys():
+            if before.get(writer) is not after.get(writer):
+                found |= before.get(writer, {}).keys() ^ after.get(writer, {}).keys()
+        if len(earlier) < len(self._digests):
+            for entry in self._entries.values():
+                found.update(differences(entry, self._old, self._new))
+        return found
+
+    def _differs(self, keys: Keys, path: FieldPath, *, handed_over: bool) -> bool:
+        if keys in self._digests and (earlier := self._earlier.get(hash(keys))) is not None:
+            return earlier != self._digests[keys]
         was, now = value_at(self._old, path.steps), value_at(self._new, path.steps)
+        is_new = not _owners(self._before, keys)
+        if self._is_item(keys):
+            return is_new and was is ABSENT
         if was != now:
             return True
         if now != "" and isinstance(now, str | int | Mapping):
             return False
         # The records do not hold all of the value. But a field changes hands only when it is given another one.
-        return text not in self._before or bool(self._gainers(text) and self._losers(text))
+        return is_new or handed_over
 
-    def _has_owned_parts(self, text: str) -> bool:
-        """An empty map that one manager applied looks atomic, though another may fill it."""
-        below = (f"{text}.", f"{text}[")
-        return any(other.startswith(below) for owned in (self._before, self._after) for other in owned)
+    def _field_sets(self) -> Iterable[dict[Keys, Any]]:
+        return chain(self._before.values(), self._after.values())
 
-    def _gainers(self, text: str) -> list[ManagedEntry]:
-        return _only_in(self._after, self._before, text)
+    def _is_item(self, keys: Keys) -> bool:
+        return any(fields.get(keys) is IN_PARTS for fields in self._field_sets())
 
-    def _losers(self, text: str) -> list[ManagedEntry]:
-        return _only_in(self._before, self._after, text)
+    def _only_looks_atomic(self, keys: Keys) -> bool:
+        """As does an empty map that one manager applied, and that another fills."""
+        return keys in self._parents and not self._is_item(keys)
 
-    def _setting(self, path: FieldPath) -> Change | None:
-        if not self._differs(path):
+    @cached_property
+    def _parents(self) -> set[Keys]:
+        nearest = {keys[:-1] for fields in self._field_sets() for keys in fields}
+        return {keys[:depth] for keys in nearest for depth in range(1, len(keys) + 1)}
+
+    def _setting(self, keys: Keys, path: FieldPath) -> Change | None:
+        before, after = _owners(self._before, keys), _owners(self._after, keys)
+        gainers, losers = [each for each in after if each not in before], [each for each in before if each not in after]
+        writer = max(gainers or after, key=self._stamped.__contains__)
+        if not is_actor(writer.manager) or not self._differs(keys, path, handed_over=bool(gainers and losers)):
             return None
-        owners = self._gainers(path.text) or self._after[path.text].owners
-        entry = next((each for each in owners if each in self._stamped), owners[0])
-        if not is_actor(entry):
-            return None
-        loser = next((writer_of(each) for each in self._losers(path.text) if is_actor(each)), None)
-        return Change(self._now, self._time_of(entry), writer_of(entry), loser, False, self._digests.get(path.text))
+        loser = next((each for each in losers if is_actor(each.manager)), None)
+        return Change(self._now, self._time_of(writer), writer, loser, False, self._digests.get(keys))
 
-    def _removal(self, path: FieldPath) -> Change | None:
+    def _removal(self, keys: Keys, path: FieldPath) -> Change | None:
         if value_at(self._body, path.steps) is not ABSENT:
             return None
-        # A removal leaves no entry. Its author shows only if the same write changed something else as well.
-        entry = self._stamped[0] if len(self._stamped) == 1 and is_actor(self._stamped[0]) else None
-        loser = writer_of(self._before[path.text].owners[0])
-        return Change(self._now, self._time_of(entry), writer_of(entry) if entry else None, loser, True, None)
+        # A removal leaves no entry. Its author shows only if the same write renewed the time of one.
+        stamped = [each for each in self._stamped if is_actor(each.manager)]
+        writer = stamped[0] if len(stamped) == 1 else None
+        return Change(self._now, self._time_of(writer), writer, None, True, None)
 
-    def _time_of(self, entry: ManagedEntry | None) -> datetime:
-        if entry is not None and entry.time and entry in self._stamped and entry.subresource != "scale":
-            return entry.time
-        return self._now.replace(microsecond=0)
-
-
-def _only_in(these: Mapping[str, _Owned], those: Mapping[str, _Owned], text: str) -> list[ManagedEntry]:
-    if text not in these:
-        return []
-    others = {writer_of(each) for each in those[text].owners} if text in those else set()
-    return [each for each in these[text].owners if writer_of(each) not in others]
+    def _time_of(self, writer: Writer | None) -> datetime:
+        stamp = self._entries[writer].time if writer in self._stamped and writer.subresource != "scale" else None
+        return stamp or self._now.replace(microsecond=0)

@@ -92,13 +92,13 @@ def _side(writer: Writer | None) -> str | None:
     return None if writer is None or _scales(writer) else writer.manager
 
 
-def is_handover(change: Change) -> bool:
-    return not change.removed and change.loser is not None and _side(change.loser) != _side(change.writer)
+def _is_handover(change: Change) -> bool:
+    return change.loser is not None and _side(change.loser) != _side(change.writer)
 
 
 def _turns(shape: FightShape, changes: Sequence[Change]) -> list[Change]:
     if shape is FightShape.HANDOVER:
-        return [each for each in changes if is_handover(each)]
+        return [each for each in changes if _is_handover(each)]
     return [each for each in changes if not _scales(each.writer)]
 
 

@@ -100,7 +100,7 @@ def _could_have_caused(change: Change, finding: Finding, own: Record) -> bool:
 
 def _owner(place: Place) -> tuple[Place, ChangedBy] | None:
     record, path = place
-    entries = [entry for entry in managers_of(record, path) if is_actor(entry)]
+    entries = [entry for entry in managers_of(record, path) if is_actor(entry.manager)]
     if not entries:
         return None
     entry = max(entries, key=lambda each: each.time.timestamp() if each.time else 0)

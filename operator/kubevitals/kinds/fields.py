@@ -17,6 +17,10 @@ from kubevitals.kinds.base import ManagedEntry, Record
 
 ABSENT: Any = object()
 """What `value_at` gives for a field that is not there."""
+IN_PARTS: Any = object()
+
+Keys = tuple[str, ...]
+"""A path as a field set spells it."""
 
 _DEEPEST = 64
 _NOT_ACTORS = ("ancient-changes", "before-first-apply")
@@ -63,6 +67,9 @@ class FieldPath(NamedTuple):
         return all(word == step.name or word in step.aliases for step, word in zip(self.steps, words, strict=False))
 
 
+_ROOT = FieldPath("", (), whole=False)
+
+
 @lru_cache(maxsize=1024)
 def words_of(path: str) -> tuple[str, ...]:
     """The names in a written path. `labels[app]` and `labels.app` are the same."""
@@ -88,30 +95,81 @@ def managers_of(record: Record, path: str) -> list[ManagedEntry]:
     return [entry for entry, depth, owned in reaches if owned and depth == deepest]
 
 
-def is_actor(entry: ManagedEntry) -> bool:
+def is_actor(manager: str) -> bool:
     """False for the names under which the API server files the fields whose writer it does not know."""
-    return bool(entry.manager) and entry.manager not in _NOT_ACTORS
+    return bool(manager) and manager not in _NOT_ACTORS
+
+
+def path_at(keys: Keys) -> FieldPath:
+    """The path for keys that `values_of` or `differences` gave."""
+    path = _ROOT
+    for key in keys:
+        path = _below(path, key, whole=True) or path
+    return path
 
 
 def value_at(value: Any, steps: Iterable[Step]) -> Any:
     """The value at a path, in an object's JSON or in its record; or `ABSENT`."""
     for step in steps:
-        if step.form is Form.FIELD:
-            value = value.get(step.name, ABSENT) if type(value) is dict else _field(value, step.name)
-        elif not isinstance(value, list | tuple):
-            return ABSENT
-        elif step.form is Form.KEYED:
-            value = _item(value, step.match)
-        elif step.form is Form.VALUE:
-            value = step.match if step.match in value else ABSENT
-        else:
-            value = value[step.match] if step.match < len(value) else ABSENT
+        value = _part(value, step)
     return value
+
+
+def values_of(entry: ManagedEntry, body: Any) -> dict[Keys, Any]:
+    """The value in `body` of each field that an entry owns whole, and `IN_PARTS` for each list item that it owns.
+
+    This runs on each write that the operator sees, so it spends no time on making paths readable.
+    """
+    found: dict[Keys, Any] = {}
+    _collect(_tree_of(entry), body, (), found)
+    return found
+
+
+def _collect(node: dict[str, Any], value: Any, above: Keys, found: dict[Keys, Any]) -> None:
+    for key, child in node.items():
+        if type(child) is not dict or (step := _step(key)) is None:
+            continue
+        keys = (*above, key)
+        part = value.get(step.name, ABSENT) if type(value) is dict and key[0] == "f" else _part(value, step)
+        if not child:
+            found[keys] = part
+        elif len(keys) < _DEEPEST:
+            if key[0] == "k" and "." in child:
+                found[keys] = IN_PARTS
+            _collect(child, part, keys, found)
+
+
+def differences(entry: ManagedEntry, one: Any, other: Any) -> Iterator[Keys]:
+    """The fields of an entry whose values differ between two versions of an object."""
+    waiting: list[tuple[Keys, dict[str, Any], Any, Any]] = [((), _tree_of(entry), one, other)]
+    while waiting:
+        keys, node, one, other = waiting.pop()
+        if keys and not node:
+            yield keys
+        for key, child in node.items():
+            if isinstance(child, dict) and (step := _step(key)):
+                parts = _part(one, step), _part(other, step)
+                if parts[0] != parts[1]:
+                    waiting.append(((*keys, key), child, *parts))
+
+
+def _part(value: Any, step: Step) -> Any:
+    if step.form is Form.FIELD:
+        return _field(value, step.name)
+    if not isinstance(value, list | tuple):
+        return ABSENT
+    if step.form is Form.KEYED:
+        return _item(value, step.match)
+    if step.form is Form.VALUE:
+        return step.match if step.match in value else ABSENT
+    return value[step.match] if step.match < len(value) else ABSENT
 
 
 @cache
 def _attributes(struct: type[msgspec.Struct]) -> dict[str, str]:
-    return dict(zip(struct.__struct_encode_fields__, struct.__struct_fields__, strict=True))
+    """By JSON name. What a record works out as `-data` stands in for the `data` that it let go of."""
+    named = dict(zip(struct.__struct_encode_fields__, struct.__struct_fields__, strict=True))
+    return named | {name[1:]: attribute for name, attribute in named.items() if name[0] == "-" and name[1:] in named}
 
 
 def _field(value: Any, name: str) -> Any:
@@ -186,20 +244,26 @@ def _tree_of(entry: ManagedEntry) -> dict[str, Any]:
 
 @lru_cache(maxsize=64)
 def _paths(fields: bytes) -> tuple[FieldPath, ...]:
-    return tuple(_walk(_tree(fields), "", ()))
+    return tuple(_walk(_tree(fields), _ROOT))
 
 
-def _walk(node: dict[str, Any], text: str, steps: tuple[Step, ...]) -> Iterator[FieldPath]:
-    in_map = bool(steps) and steps[-1].form is Form.FIELD and steps[-1].name in _MAPS
+def _below(parent: FieldPath, key: str, *, whole: bool) -> FieldPath | None:
+    text, steps, _ = parent
+    step = _step(key, bool(steps) and steps[-1].form is Form.FIELD and steps[-1].name in _MAPS)
+    if step is None:
+        return None
+    separator = "." if text and not step.label.startswith("[") else ""
+    return FieldPath(text + separator + step.label, (*steps, step), whole)
+
+
+def _walk(node: dict[str, Any], parent: FieldPath) -> Iterator[FieldPath]:
     for key, child in node.items():
-        if not isinstance(child, dict) or (step := _step(key, in_map)) is None:
+        if not isinstance(child, dict) or (path := _below(parent, key, whole=not child)) is None:
             continue
-        separator = "." if text and not step.label.startswith("[") else ""
-        path = FieldPath(text + separator + step.label, (*steps, step), not child)
         if not child or "." in child:
             yield path
         if child and len(path.steps) < _DEEPEST:
-            yield from _walk(child, path.text, path.steps)
+            yield from _walk(child, path)
 
 
 def _children_named(node: dict[str, Any], word: str) -> Iterable[Any]:
