@@ -66,6 +66,10 @@ class Service(Record):
         return Selector(self.spec.selector)
 
     @property
+    def pod_selector(self) -> Selector | None:
+        return self.selector if self.selects else None
+
+    @property
     def headless(self) -> bool:
         return self.spec.cluster_ip == "None"
 

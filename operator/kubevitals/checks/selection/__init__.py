@@ -1,7 +1,8 @@
 """What a label selector matches, what it was meant to match, and who answers for a Service."""
 
 from kubevitals.checks.selection.differences import Difference
-from kubevitals.checks.selection.endpoints import ready_endpoints, service_faults, services_selecting, slices_of
+from kubevitals.checks.selection.endpoints import ready_endpoints, service_faults, slices_of
+from kubevitals.checks.selection.holders import selecting, services_selecting
 from kubevitals.checks.selection.matching import (
     matches_elsewhere,
     matches_nothing,
@@ -10,6 +11,7 @@ from kubevitals.checks.selection.matching import (
     workloads_selected,
 )
 from kubevitals.checks.selection.near_misses import NearMiss, closest_miss, near_miss
+from kubevitals.checks.selection.remedies import mending
 
 __all__ = [
     "Difference",
@@ -17,9 +19,11 @@ __all__ = [
     "closest_miss",
     "matches_elsewhere",
     "matches_nothing",
+    "mending",
     "near_miss",
     "pods_selected",
     "ready_endpoints",
+    "selecting",
     "service_faults",
     "services_selecting",
     "slices_of",

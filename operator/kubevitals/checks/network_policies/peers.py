@@ -1,0 +1,110 @@
+"""The peers that a policy's rules let through."""
+
+from collections.abc import Iterator
+
+from kubevitals.checks.api import ADVICE, BRIEF, WARNING, Finding, check
+from kubevitals.checks.network_policies.reach import governed_by
+from kubevitals.checks.selection import matches_elsewhere, matches_nothing, near_miss
+from kubevitals.cluster.view import Cluster
+from kubevitals.kinds.base import Record
+from kubevitals.kinds.namespaces import Namespace
+from kubevitals.kinds.network_policies import NetworkPolicy, Peer
+from kubevitals.kinds.selectors import Selector
+from kubevitals.model.text import listed
+
+NAME_LABEL = "kubernetes.io/metadata.name"
+
+
+def _bare_selector(peer: Peer) -> Selector | None:
+    """The podSelector of a peer that is some pods of the policy's own namespace."""
+    selector = peer.pod_selector
+    return selector if selector and not selector.empty and peer.namespace_selector is None else None
+
+
+def _is_whole_namespaces(peer: Peer) -> bool:
+    return peer.namespace_selector is not None and peer.pod_selector is None
+
+
+def _has_bare_peer(policy: NetworkPolicy) -> bool:
+    return any(_bare_selector(peer) for _, _, peers in policy.peer_lists() for peer in peers)
+
+
+@check(
+    "networkpolicy-peer-mismatch",
+    on=NetworkPolicy,
+    when=_has_bare_peer,
+    severity=WARNING,
+    hold=BRIEF,
+    fields=["podSelector", "namespaceSelector"],
+    manifests=True,
+)
+def peers_are_here(policy: NetworkPolicy, cluster: Cluster) -> Iterator[Finding]:
+    """A peer with only a `podSelector` matches nothing in the policy's namespace, but does match in another.
+
+    Without a `namespaceSelector`, a peer means pods of the policy's own namespace, so the traffic that it was written
+    for is dropped. It stays quiet when another peer of the policy lets those pods in, when the peer matches nowhere,
+    and while the policy's own pods are off. A slip in the label of a local peer is advice.
+    """
+    for direction, field, peers in policy.peer_lists():
+        for position, peer in enumerate(peers):
+            selector = _bare_selector(peer)
+            if selector is None or any(map(_is_whole_namespaces, peers)):
+                continue
+            if not matches_nothing(selector, policy, cluster) or not any(governed_by(policy, cluster)):
+                continue
+            path = f"{field}[{position}].podSelector"
+            found = matches_elsewhere(selector, policy.namespace, cluster)
+            if found and not any(_is_let_through(each, policy, direction, cluster) for each in found):
+                yield _elsewhere(policy, selector, found, path)
+            elif (miss := near_miss(selector, policy.namespace, cluster)) and miss.difference.slip:
+                message = f"The peer {selector} matches no pod. {miss.words}."
+                yield Finding(f"Peer {selector} matches nothing", message, "Correct the label.", path, severity=ADVICE)
+
+
+def _is_let_through(subject: Record, policy: NetworkPolicy, direction: str, cluster: Cluster) -> bool:
+    namespace = cluster.seen.get(Namespace, "", subject.namespace)
+    labels = {NAME_LABEL: subject.namespace, **(namespace.metadata.labels if namespace else {})}
+    return any(
+        peer.namespace_selector.matches(labels) and (peer.pod_selector or Selector()).matches(subject.selectable_labels)
+        for rule in policy.rules(direction)
+        for peer in rule.peers
+        if peer.namespace_selector is not None
+    )
+
+
+def _elsewhere(policy: NetworkPolicy, selector: Selector, found: list[Record], path: str) -> Finding:
+    namespaces = listed((each.namespace for each in found), 2, "or")
+    return Finding(
+        f"Peer {selector} is in another namespace",
+        f"The peer {selector} has no namespaceSelector, so it means pods of this namespace, and none matches. "
+        f"It would match {listed(each.reference.seen_from(policy.namespace) for each in found)}, which is blocked.",
+        remedy=f"In the same list item as the podSelector, add a namespaceSelector for {NAME_LABEL}: {namespaces}.",
+        field=path,
+    )
+
+
+@check(
+    "networkpolicy-peers-ored",
+    on=NetworkPolicy,
+    when=_has_bare_peer,
+    severity=ADVICE,
+    fields=["podSelector", "namespaceSelector"],
+    manifests=True,
+)
+def selectors_are_one_peer(policy: NetworkPolicy, cluster: Cluster) -> Iterator[Finding]:
+    """A `namespaceSelector` and a `podSelector` are two list items, where one item with both was probably meant.
+
+    Two items mean either: every pod of those namespaces, or these pods of this one. One dash makes the difference.
+    """
+    for _, field, peers in policy.peer_lists():
+        namespaces = next(filter(_is_whole_namespaces, peers), None)
+        pods = next(filter(None, map(_bare_selector, peers)), None)
+        if namespaces and pods:
+            which = str(namespaces.namespace_selector)
+            yield Finding(
+                "namespaceSelector and podSelector are separate peers",
+                f"The rule allows every pod in {f'the namespaces with {which}' if which else 'every namespace'}, or "
+                f"the pods with {pods} in this one: separate list items are joined by OR.",
+                remedy="To require both, put them in one list item: remove the dash before the second.",
+                field=field,
+            )

@@ -1,0 +1,33 @@
+"""Commands for remedies that change one object."""
+
+import json
+from typing import Any
+
+from kubevitals.kinds.base import Record
+from kubevitals.model.text import kubectl
+
+
+def patching(record: Record, path: str, value: Any) -> str:
+    """The command that merges `value` into the field at a dotted path, which leads through no list."""
+    for key in reversed(path.split(".")):
+        value = {key: value}
+    return _patch(record, "merge", value)
+
+
+def replacing(record: Record, path: str, value: Any) -> str:
+    """The command that replaces the field at a path whose list items are given by position: `spec.rules[0].host`."""
+    return _patch(record, "json", [{"op": "replace", "path": _pointer(path), "value": value}])
+
+
+def appending(record: Record, path: str, item: Any) -> str:
+    """The command that adds an item to the end of a list."""
+    return _patch(record, "json", [{"op": "add", "path": f"{_pointer(path)}/-", "value": item}])
+
+
+def _pointer(path: str) -> str:
+    return "/" + path.replace("]", "").replace("[", "/").replace(".", "/")
+
+
+def _patch(record: Record, kind: str, body: Any) -> str:
+    text = json.dumps(body, separators=(",", ":"))
+    return kubectl(record.namespace, "patch", record.target, f"--type={kind}", "-p", text)

@@ -1,0 +1,85 @@
+"""The workloads that a Service selects, and the ports that they declare."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from kubevitals.checks.selection import pods_selected, slices_of, subjects_selected
+from kubevitals.cluster.subjects import key_of, subject_of
+from kubevitals.cluster.view import Cluster
+from kubevitals.kinds.base import Record
+from kubevitals.kinds.batch import CronJob, Job
+from kubevitals.kinds.pods import Pod
+from kubevitals.kinds.podspec import ContainerPort, PodSpec
+from kubevitals.kinds.services import Service, ServicePort
+from kubevitals.kinds.workloads import Workload
+
+
+@dataclass(slots=True)
+class Member:
+    """A subject that a Service selects, with the specs of its selected pods and of its template."""
+
+    subject: Record
+    specs: list[PodSpec]
+    has_pods: bool
+
+    @property
+    def ports(self) -> list[ContainerPort]:
+        return [port for spec in self.specs for each in spec.running_containers for port in each.ports]
+
+    def declares(self, port: ServicePort) -> bool:
+        return any(_declares(spec, port) for spec in self.specs)
+
+    def is_probed_on(self, port: ServicePort) -> bool:
+        containers = (each for spec in self.specs for each in spec.running_containers)
+        probes = (probe for each in containers for probe in (each.readiness_probe, each.liveness_probe) if probe)
+        return any((at := each.http_get or each.tcp_socket or each.grpc) and at.port == port.target for each in probes)
+
+    @property
+    def is_canary(self) -> bool:
+        return any("canary" in word for word in (self.subject.name, *self.subject.selectable_labels.values()))
+
+
+def _declares(spec: PodSpec, port: ServicePort) -> bool:
+    target = port.target
+    return any(
+        target in (declared.name, declared.container_port) and declared.protocol == port.protocol
+        for container in spec.running_containers
+        for declared in container.ports
+    )
+
+
+def _distinct_specs(pods: Iterable[Pod]) -> list[PodSpec]:
+    """The pods of one template share one spec."""
+    return list({id(pod.spec): pod.spec for pod in pods}.values())
+
+
+def _all_fit(service: Service, cluster: Cluster) -> bool:
+    """The healthy path. For named ports the EndpointSlices tell, and no pod need be read."""
+    ports = service.spec.ports
+    if all(isinstance(port.target_port, str) for port in ports):
+        slices = slices_of(service, cluster.seen)
+        if slices and all(each.port_count == len(ports) for each in slices):
+            return True
+    selector, seen = service.selector, cluster.seen
+    specs = _distinct_specs(seen.selected(Pod, service.namespace, selector))
+    fit = bool(specs) and all(_declares(spec, port) for spec in specs for port in ports)
+    return fit and not seen.selected(CronJob, service.namespace, selector)
+
+
+def members_of(service: Service, cluster: Cluster) -> list[Member]:
+    """Those that are on, or none at all if their ports fit the Service's."""
+    if _all_fit(service, cluster):
+        return []
+    selector = service.selector
+    members = {}
+    for each in subjects_selected(selector, service.namespace, cluster):
+        if isinstance(each, Workload) and (each.idle or (isinstance(each, Job) and each.outcome)):
+            continue
+        specs = [each.template.spec] if isinstance(each, Workload) and not each.unreadable else []
+        members[key_of(each)] = Member(each, specs, has_pods=not each.applied)
+    pods = pods_selected(selector, service.namespace, cluster.seen)
+    for pod in {(id(pod.spec), pod.metadata.controller or pod.name): pod for pod in pods}.values():
+        if not pod.unreadable and (member := members.get(key_of(subject_of(pod, cluster)))):
+            member.specs.append(pod.spec)
+            member.has_pods = True
+    return [each for each in members.values() if each.specs]

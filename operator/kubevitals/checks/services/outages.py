@@ -1,0 +1,121 @@
+"""Services that nothing answers for."""
+
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+
+from kubevitals.checks.api import ADVICE, CRITICAL, LONG, Cause, Finding, check, earliest
+from kubevitals.checks.obstacles import declared_patience, not_serving
+from kubevitals.checks.selection import Difference, closest_miss, pods_selected, ready_endpoints, subjects_selected
+from kubevitals.checks.selection.matching import ADDED_BY_CONTROLLERS, POD_INDEX, POD_NAME
+from kubevitals.checks.services.dependants import dependants_of
+from kubevitals.checks.services.selectors import mismatch, selects_pods
+from kubevitals.cluster.view import Cluster
+from kubevitals.kinds.base import Record
+from kubevitals.kinds.batch import CronJob, Job
+from kubevitals.kinds.conventions import Verdict
+from kubevitals.kinds.custom import Custom
+from kubevitals.kinds.pods import Pod
+from kubevitals.kinds.services import Service
+from kubevitals.kinds.workloads import Replicated, StatefulSet, Workload
+from kubevitals.model.text import kubectl, listed
+
+_SUMMARY = "No ready endpoint"
+
+
+@check("service-no-endpoints", on=Service, when=selects_pods, severity=CRITICAL, hold=LONG)
+def something_answers(service: Service, cluster: Cluster) -> Iterator[Finding]:
+    """No ready pod stands behind a Service, so connections to it are refused.
+
+    This is nearly always a symptom: of the selector, or of whatever keeps the workload's pods from being created or
+    ready. It is held back while pods are simply starting.
+
+    It stays quiet for ExternalName Services, those with no selector, workloads at zero, Jobs and CronJobs, pods that
+    wait behind a scheduling gate, and a StatefulSet's pod that was scaled away. A Service that waits for a label set
+    at run time, such as a leader's, is reported only if an Ingress or a route needs it.
+    """
+    if finding := outage(service, cluster):
+        yield finding
+
+
+def outage(service: Service, cluster: Cluster) -> Finding | None:
+    """None if the Service answers, or is not expected to."""
+    if not service.selects or service.deleting or ready_endpoints(service, cluster):
+        return None
+    pods = pods_selected(service.selector, service.namespace, cluster.seen)
+    if any(pod.ready for pod in pods) or (pods and all(pod.spec.scheduling_gates for pod in pods)):
+        return None
+    subjects = subjects_selected(service.selector, service.namespace, cluster)
+    if not subjects:
+        return _for_want_of_a_match(service, cluster)
+    expected = [each for each in subjects if _should_serve(each, service)]
+    if not expected:
+        return None
+    if not pods and _pins_a_revision(service) and any(_has_ready_pods(each) for each in expected):
+        return _for_want_of_a_label(service, expected[0], cluster)
+    specs = [each.template.spec for each in expected if isinstance(each, Workload)] or [pod.spec for pod in pods]
+    return Finding(
+        _SUMMARY,
+        f"It has no ready endpoint: none of the pods that it selects of {listed(expected)} is ready.",
+        remedy=f"See what holds the pods back: {kubectl(service.namespace, 'describe', expected[0].target)}",
+        since=earliest(pod.unready_since for pod in pods),
+        hold=max(LONG, max(map(declared_patience, specs), default=timedelta())),
+        causes=_suspects(expected),
+    )
+
+
+def _for_want_of_a_match(service: Service, cluster: Cluster) -> Finding | None:
+    if fault := mismatch(service, cluster):
+        if fault.severity is ADVICE:
+            return None
+        message = "It has no ready endpoint: its selector matches no pod."
+        return Finding(_SUMMARY, message, "Correct its selector.", causes=[Cause(service, "service-selector-mismatch")])
+    miss = closest_miss(service.selector, service.namespace, cluster, name=service.name)
+    if miss is None or miss.idle or miss.difference is not Difference.RUN_TIME:
+        return None
+    return _for_want_of_a_label(service, miss.subject, cluster)
+
+
+def _for_want_of_a_label(service: Service, subject: Record, cluster: Cluster) -> Finding | None:
+    if all(isinstance(each, StatefulSet) for each in dependants_of(service, cluster)):
+        return None
+    return Finding(
+        _SUMMARY,
+        f"It has no ready endpoint: no pod of {subject} has all of {service.selector}, which is set at run time.",
+        remedy=f"See which labels the pods have: {kubectl(service.namespace, 'get', 'pods', '--show-labels')}",
+        field="spec.selector",
+        causes=_suspects([subject]),
+    )
+
+
+def _suspects(subjects: Sequence[Record]) -> list[Cause]:
+    causes = [cause for each in subjects for cause in not_serving(each)]
+    for each in subjects:
+        if isinstance(each, Custom):
+            causes.append(Cause(each, "condition-failing"))
+    return causes
+
+
+def _should_serve(subject: Record, service: Service) -> bool:
+    match subject:
+        case Job() | CronJob():
+            return False
+        case Pod():
+            return subject.spec.restart_policy == "Always"
+        case Custom():
+            return subject.health.verdict is not Verdict.PAUSED
+        case StatefulSet() if (ordinal := _ordinal(service)).isdecimal():
+            return 0 <= int(ordinal) - subject.spec.ordinals.start < subject.desired
+    return not (isinstance(subject, Workload) and subject.idle)
+
+
+def _ordinal(service: Service) -> str:
+    labels = service.spec.selector
+    return labels.get(POD_INDEX) or labels.get(POD_NAME, "").rpartition("-")[2]
+
+
+def _pins_a_revision(service: Service) -> bool:
+    return not _ordinal(service) and not ADDED_BY_CONTROLLERS.isdisjoint(service.spec.selector)
+
+
+def _has_ready_pods(subject: Record) -> bool:
+    return isinstance(subject, Replicated) and subject.status.ready_replicas > 0

@@ -1,0 +1,112 @@
+"""Services whose selector matches nothing."""
+
+from collections.abc import Iterator
+
+from kubevitals.checks.api import ADVICE, BRIEF, CONCLUSIVE, CRITICAL, Finding, check
+from kubevitals.checks.selection import (
+    Difference,
+    NearMiss,
+    closest_miss,
+    matches_elsewhere,
+    matches_nothing,
+    mending,
+    services_selecting,
+    slices_of,
+)
+from kubevitals.checks.services.dependants import dependants_of
+from kubevitals.cluster.view import Cluster
+from kubevitals.kinds.batch import CronJob, Job
+from kubevitals.kinds.services import Service
+from kubevitals.kinds.workloads import Workload
+from kubevitals.model.text import kubectl, listed
+
+
+def selects_pods(service: Service) -> bool:
+    return service.selects
+
+
+@check(
+    "service-selector-mismatch",
+    on=Service,
+    when=selects_pods,
+    severity=CRITICAL,
+    hold=CONCLUSIVE,
+    fields=["labels", "selector"],
+    manifests=True,
+)
+def selector_matches_something(service: Service, cluster: Cluster) -> Iterator[Finding]:
+    """A Service's selector matches no pod and no pod template, so every connection to it fails.
+
+    The API server accepts any selector. It is compared with the labels of the pods, exactly and in one namespace: a
+    label on the Deployment itself, or an annotation, does not count. The finding names the workload that differs by
+    one label, and the difference.
+
+    It stays quiet for ExternalName Services, those with no selector, a workload at zero, and labels that are set at
+    run time, such as a leader's role or a revision hash. It is only advice when no Ingress, route or StatefulSet needs
+    the Service and it looks like a leftover: no workload is close, the closest has a Service of its own, or it is in
+    `kube-system`. So too when an operator owns the Service, unless the difference is a plain slip.
+    """
+    for each in slices_of(service, cluster.seen):
+        if each.ready:
+            return
+    if finding := mismatch(service, cluster):
+        yield finding
+
+
+def mismatch(service: Service, cluster: Cluster) -> Finding | None:
+    selector = service.selector
+    if not matches_nothing(selector, service, cluster):
+        return None
+    miss = closest_miss(selector, service.namespace, cluster, name=service.name)
+    if miss and miss.difference is Difference.RUN_TIME:
+        return None
+    dependants = [each.reference.seen_from(service.namespace) for each in dependants_of(service, cluster)]
+    message = f"The selector {selector} matches no pod and no pod template."
+    needed = f" It is needed by {listed(dependants)}." if dependants else ""
+    if miss is None:
+        return _unexplained(service, message, needed, cluster)
+    return Finding(
+        f"Selects nothing: {miss.words}",
+        f"{message} {miss.words}.{needed}",
+        remedy=mending(miss, service, "spec.selector"),
+        field=f"spec.selector[{miss.key}]",
+        severity=None if _is_mistake(service, miss, bool(dependants), cluster) else ADVICE,
+        counterparts=miss.counterparts,
+    )
+
+
+def _unexplained(service: Service, message: str, needed: str, cluster: Cluster) -> Finding:
+    remedy = "Deploy its workload, correct the selector, or delete the Service. The pods' labels are shown by: "
+    remedy += kubectl(service.namespace, "get", "pods", "--show-labels")
+    if elsewhere := matches_elsewhere(service.selector, service.namespace, cluster):
+        names = listed((each.reference.seen_from(service.namespace) for each in elsewhere), 2)
+        message += f" It would match {names}, but a Service selects only in its own namespace."
+        remedy = "Put the Service and its workload in one namespace, or make it an ExternalName Service."
+    # In files, the workload may be in the cluster already. An operator may have stopped the pods on purpose.
+    matters = needed and service.applied and service.metadata.controller is None
+    return Finding(
+        f"Selector {service.selector} matches nothing",
+        message + needed,
+        remedy=remedy,
+        field="spec.selector",
+        severity=None if matters else ADVICE,
+        hold=BRIEF,
+    )
+
+
+def _is_mistake(service: Service, miss: NearMiss, needed: bool, cluster: Cluster) -> bool:
+    if miss.idle or (service.namespace == "kube-system" and not needed):
+        return False
+    if miss.difference.slip:
+        return True
+    subject = miss.subject
+    if service.metadata.controller is not None:
+        return False
+    if (needed and service.applied) or subject.name == service.name:
+        return True
+    if isinstance(subject, Job | CronJob) or services_selecting(subject.selectable_labels, service.namespace, cluster):
+        return False
+    named = {port.target for port in service.spec.ports if isinstance(port.target, str)}
+    if named and isinstance(subject, Workload):
+        return any(port.name in named for each in subject.template.spec.running_containers for port in each.ports)
+    return True
