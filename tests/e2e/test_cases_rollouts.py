@@ -1,4 +1,4 @@
 from tests.cases.player import suite
 from tests.cases.rollouts import CASES
 
-globals().update(suite(CASES))
+globals().update(suite(CASES, timeout=45))

@@ -3,10 +3,12 @@
 from typing import Any, ClassVar
 
 from msgspec import field
-from msgspec.structs import force_setattr
+from msgspec.structs import force_setattr, replace
 
 from kubevitals.kinds.base import Conditioned, Kind, Part, Record
 from kubevitals.kinds.conventions import Reading, Verdict, read_health
+from kubevitals.kinds.fields import managers_of
+from kubevitals.kinds.status_words import Words, words_of
 
 
 class Custom(Record):
@@ -18,11 +20,16 @@ class Custom(Record):
     raw_spec: Any = field(default=None, name="spec")
     raw_status: Any = field(default=None, name="status")
     health: Reading = field(default=Reading(Verdict.UNKNOWN), name="-health")
+    words: Words = field(default=(), name="-words")
 
     def __post_init__(self) -> None:
         meta = self.metadata
-        health = read_health(self.KIND.name, meta.generation, self.raw_spec, self.raw_status, meta.annotations)
-        force_setattr(self, "health", health)
+        # With no status subresource, each write of the status raises the generation, which then tells nothing.
+        inline = bool(self.raw_status) and not meta.status_writer and bool(managers_of(self, "status"))
+        generation = 0 if inline else meta.generation
+        health = read_health(self.KIND.name, generation, self.raw_spec, self.raw_status, meta.annotations)
+        force_setattr(self, "health", replace(health, observed_generation=None) if inline else health)
+        force_setattr(self, "words", words_of(self.raw_status))
         self.keep(self.raw_spec, self.raw_status)
         force_setattr(self, "raw_spec", None)
         force_setattr(self, "raw_status", None)
@@ -114,3 +121,8 @@ class Definition(Record):
 
     spec: DefinitionSpec = DefinitionSpec()
     status: Conditioned = Conditioned()
+
+
+def by_defined_kind(definition: Definition) -> tuple[tuple[str, str]]:
+    """An index key: the group and the name of the kind."""
+    return ((definition.spec.group, definition.spec.names.kind),)

@@ -32,6 +32,12 @@ class Workload(Record):
         return self.template.metadata.labels
 
 
+def revision_of(record: Record) -> str:
+    """The label by which a controller tells which template a pod or ReplicaSet was made from."""
+    labels = record.metadata.labels
+    return labels.get("pod-template-hash") or labels.get("controller-revision-hash", "")
+
+
 class RollingUpdate(Part):
     max_surge: int | str | None = None
     max_unavailable: int | str | None = None
@@ -111,6 +117,14 @@ class Deployment(Replicated):
     @property
     def progress(self) -> DeploymentCondition | None:
         return next((each for each in self.status.conditions if each.type == "Progressing"), None)
+
+    @property
+    def max_unavailable(self) -> int:
+        """As a number of pods. A percentage rounds down."""
+        written = self.spec.strategy.rolling_update.max_unavailable
+        if isinstance(written, int):
+            return written
+        return self.desired * int((written or "25%").removesuffix("%")) // 100
 
     @property
     def rolling(self) -> bool:
@@ -229,6 +243,12 @@ class ReplicaSet(Replicated):
             decoded = PodTemplate(template.metadata, _POD_SPEC.decode(template.spec))
         force_setattr(self.spec, "template", decoded)
         force_setattr(self.spec, "undecoded", None)
+
+    @property
+    def revision_number(self) -> int:
+        """The highest among a Deployment's ReplicaSets is that of its present template."""
+        number = self.metadata.annotations.get("deployment.kubernetes.io/revision", "")
+        return int(number) if number.isdecimal() else 0
 
 
 class ReplicationControllerSpec(ReplicatedSpec):

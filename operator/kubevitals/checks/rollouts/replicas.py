@@ -7,38 +7,73 @@ from kubevitals.checks.api import CRITICAL, LONG, WARNING, Cause, Finding, check
 from kubevitals.checks.obstacles import declared_patience, obstacles_of
 from kubevitals.cluster.subjects import Fleet, fleet_of
 from kubevitals.cluster.view import Cluster
-from kubevitals.kinds.workloads import Deployment, Replicated
+from kubevitals.kinds.nodes import Node
+from kubevitals.kinds.pods import Pod
+from kubevitals.kinds.workloads import DaemonSet, Deployment, Replicated, StatefulSet
 from kubevitals.model.text import counted, kubectl
 
 
-def _short_of_replicas(workload: Replicated) -> bool:
+def short_of_replicas(workload: Replicated) -> bool:
     return workload.status.ready_replicas < workload.desired
 
 
-@check("replicas-unavailable", on=Replicated, when=_short_of_replicas, severity=WARNING, hold=LONG, fields=["replicas"])
+def waits_on_purpose(fleet: Fleet) -> bool:
+    """Whether all that is unready is held by a scheduling gate, as a queue holds pods until their turn."""
+    return bool(fleet.unready) and all(pod.spec.scheduling_gates for pod in fleet.unready)
+
+
+@check("replicas-unavailable", on=Replicated, when=short_of_replicas, severity=WARNING, hold=LONG, fields=["replicas"])
 def enough_replicas_are_ready(workload: Replicated, cluster: Cluster) -> Iterator[Finding]:
     """Fewer pods are ready than the workload wants. Critical when none is.
 
     A Deployment that loses its pods after a finished rollout still says `Progressing=True`, so nothing else tells.
-    This is usually the symptom of a more specific finding.
+    This is usually the symptom of a more specific finding. By itself it is reported after ten minutes, or later if a
+    startup probe, a progress deadline or a grace period allows more.
+
+    Quiet for zero replicas, a DaemonSet with no eligible node, pods on nodes that are joining or leaving, pods behind a
+    scheduling gate, and evicted pods that have been replaced.
     """
     fleet = fleet_of(workload, cluster)
     ready, desired = workload.status.ready_replicas, workload.desired
-    patience = declared_patience(workload.template.spec)
+    if waits_on_purpose(fleet) or _never_started(workload):
+        return
+    late = [pod for pod in fleet.unready if not (isinstance(workload, DaemonSet) and _node_in_transit(pod, cluster))]
+    if len(fleet.pods) - len(late) >= desired:
+        return
+    hold = max(LONG, declared_patience(workload.template.spec))
     if isinstance(workload, Deployment) and workload.rolling:
-        patience = max(patience, timedelta(seconds=workload.spec.progress_deadline_seconds))
+        hold = max(hold, timedelta(seconds=workload.spec.progress_deadline_seconds))
     yield Finding(
         f"{ready}/{desired} ready",
         f"{ready} of {counted(desired, 'pod')} {'is' if ready == 1 else 'are'} ready.",
         remedy=f"See what holds the pods back: {kubectl(workload.namespace, 'describe', workload.target)}",
-        since=_short_since(workload, fleet),
+        since=earliest(pod.unready_since for pod in late) or _missing_since(workload, fleet, hold, cluster),
         severity=WARNING if ready else CRITICAL,
-        hold=max(LONG, patience),
+        hold=hold,
         causes=[*obstacles_of(fleet, cluster), Cause(workload, "rollout-stalled")],
     )
 
 
-def _short_since(workload: Replicated, fleet: Fleet) -> datetime | None:
-    if fleet.unready:
-        return earliest(pod.unready_since for pod in fleet.unready)
-    return latest([workload.last_written, *(pod.metadata.created for pod in fleet.pods)])
+def _never_started(workload: Replicated) -> bool:
+    """A Deployment that is created paused makes no ReplicaSet."""
+    paused = isinstance(workload, Deployment) and workload.spec.paused
+    return paused and not workload.status.replicas and workload.status.condition("ReplicaFailure") is None
+
+
+def _node_in_transit(pod: Pod, cluster: Cluster) -> bool:
+    node = cluster.seen.get(Node, "", pod.node) if pod.node else None
+    return node is not None and (node.deleting or (node.withdrawn and not node.ready))
+
+
+def _missing_since(workload: Replicated, fleet: Fleet, hold: timedelta, cluster: Cluster) -> datetime | None:
+    """A pod that is gone leaves no time behind. With no recent trace, the operator's own clock decides."""
+    if (refusal := workload.status.condition("ReplicaFailure")) and refusal.true:
+        return refusal.last_transition_time
+    # A pod's deletionTimestamp is the end of its grace period.
+    traces = [workload.last_written, *(each.metadata.deleted for each in fleet.leaving)]
+    traces += (pod.metadata.created for pod in fleet.pods)
+    if isinstance(workload, StatefulSet):
+        rest = timedelta(seconds=workload.spec.min_ready_seconds)
+        traces += (pod.unready_since + rest for pod in fleet.pods if pod.unready_since and not pod.restarted)
+    newest = latest(traces)
+    return newest if newest and (fleet.leaving or not cluster.passed(newest + hold)) else None

@@ -109,10 +109,10 @@ def _undecided(role: Role, status: Tone, reason: Tone) -> Says | None:
 def _unmet(role: Role, reason: str, message: str, severity: str) -> Says | None:
     if severity == "info":
         return Says.BUSY if role in _WHOLE and tone_of(reason) is not Tone.OFF else None
-    if role is Role.UNKNOWN:  # its polarity is anyone's guess, unless it says that it failed
+    if role is Role.UNKNOWN:  # its polarity is anyone's guess, and so is its weight even if it says that it failed
         if severity == "error":
-            return Says.PART_BROKEN
-        return Says.STRAY if names_a_failure(reason) else None
+            return Says.SUSPECT
+        return Says.HINT if names_a_failure(reason) else None
     if role is Role.OPTION:
         if tone_of(reason) is Tone.ABSENT:
             return Says.STRAY

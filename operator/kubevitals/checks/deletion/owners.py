@@ -1,0 +1,110 @@
+"""Owner references that the garbage collector cannot follow."""
+
+import json
+from collections.abc import Iterator
+
+from kubevitals.checks.api import ADVICE, CONCLUSIVE, LONG, WARNING, Finding, check
+from kubevitals.cluster.view import Cluster
+from kubevitals.kinds.base import Owner, Record
+from kubevitals.kinds.custom import Definition, by_defined_kind
+from kubevitals.kinds.extensions import APIService
+from kubevitals.kinds.namespaces import Namespace
+from kubevitals.kinds.registry import BUILT_IN_GROUPS
+from kubevitals.model.text import kubectl
+
+# There are many of these, and nobody but a built-in controller sets their owners.
+_BOOKKEEPING = frozenset({"ControllerRevision", "CSINode", "EndpointSlice", "Endpoints", "Lease"})
+# Every ordinary deletion of a workload leaves these without an owner, until the collector gets to them.
+_COLLECTED_IN_BULK = frozenset({"Job", "PersistentVolumeClaim", "Pod", "ReplicaSet"})
+
+
+def _has_owners(record: Record) -> bool:
+    return bool(record.metadata.owners) and record.KIND.name not in _BOOKKEEPING
+
+
+def _by_uid(record: Record) -> tuple[str]:
+    return (record.metadata.uid,)
+
+
+def _group_of(owner: Owner) -> str:
+    return owner.api_version.rpartition("/")[0]
+
+
+def _kind_of(owner: Owner, cluster: Cluster) -> type[Record] | None:
+    return next((kind for kind in cluster.kinds(owner.kind.lower()) if kind.KIND.group == _group_of(owner)), None)
+
+
+@check(
+    "owner-invalid", on=Record, when=_has_owners, severity=WARNING, hold=LONG, fields=["ownerReferences"], deletion=True
+)
+def owners_can_be_found(record: Record, cluster: Cluster) -> Iterator[Finding]:
+    """An object's `ownerReferences` name an owner that is gone, or that cannot own it.
+
+    A reference has no namespace. The garbage collector looks for the owner beside the object, so an owner in another
+    namespace counts as gone and the object is deleted, with no more trace than an Event. It never collects a
+    cluster-scoped object whose owner is namespaced, nor an object whose owner's kind is no longer served.
+
+    Quiet while any owner is valid, and where the owner's kind cannot be seen. An owner that is simply gone gives the
+    collector ten minutes; for pods, ReplicaSets, Jobs and claims, which it works through after every deletion, that is
+    only advice. An object that has already been collected cannot be reported.
+    """
+    findings = []
+    for owner in record.metadata.owners:
+        finding = _fault_of(owner, record, cluster)
+        if finding is None:
+            return
+        findings.append(finding)
+    namespace = cluster.last_known.get(Namespace, "", record.namespace)
+    if namespace is None or not namespace.deleting:
+        yield min(findings, key=lambda each: each.hold or LONG)
+
+
+def _fault_of(owner: Owner, record: Record, cluster: Cluster) -> Finding | None:
+    kind, named = _kind_of(owner, cluster), f"{owner.kind} {owner.name}"
+    if kind is None:
+        if record.deleting or _may_be_served(owner, cluster):
+            return None
+        fact = f"The cluster does not serve its owner's kind, {owner.kind} in {owner.api_version}"
+        return _finding(record, owner, f"{fact}, so {named} is gone and the garbage collector never deletes it.")
+    if kind.KIND.namespaced and not record.KIND.namespaced:
+        fact = f"It is cluster-scoped, but its owner {named} is namespaced, so the garbage collector never deletes it."
+        return None if record.deleting else _finding(record, owner, fact, conclusive=True)
+
+    namesake = cluster.get(kind, record.namespace, owner.name)
+    if namesake is not None and namesake.metadata.uid == owner.uid:
+        return None
+    ordinary = record.KIND.name in _COLLECTED_IN_BULK and owner.controller and _group_of(owner) in BUILT_IN_GROUPS
+    if not ordinary and (elsewhere := cluster.seen.lookup(kind, None, _by_uid, owner.uid)):
+        fact = f"Its owner {elsewhere[0].reference.seen_from(record.namespace)} is in another namespace"
+        outcome = "which the garbage collector takes for gone, so it deletes this object"
+        return _finding(record, owner, f"{fact}, {outcome}.", conclusive=True)
+    if record.deleting:
+        return None
+    gone = "was replaced by one with another UID" if namesake else "is gone"
+    finding = _finding(record, owner, f"Its owner {named} {gone}, so the garbage collector is due to delete it.")
+    if record.KIND.name in _COLLECTED_IN_BULK:
+        finding.severity = ADVICE
+    return finding
+
+
+def _may_be_served(owner: Owner, cluster: Cluster) -> bool:
+    group = _group_of(owner)
+    return (
+        group in BUILT_IN_GROUPS
+        or bool(cluster.lookup(Definition, None, by_defined_kind, (group, owner.kind)))
+        or any(each.spec.group == group and each.spec.service for each in cluster.all(APIService))
+    )
+
+
+def _finding(record: Record, owner: Owner, message: str, *, conclusive: bool = False) -> Finding:
+    path = f"/metadata/ownerReferences/{record.metadata.owners.index(owner)}"
+    steps = [{"op": "test", "path": f"{path}/uid", "value": owner.uid}, {"op": "remove", "path": path}]
+    patch = json.dumps(steps, separators=(",", ":"))
+    return Finding(
+        f"Invalid owner {owner.kind} {owner.name}",
+        message,
+        remedy="Correct whatever sets these ownerReferences. Delete the object if it is not needed; to keep it, remove "
+        f"the reference: {kubectl(record.namespace, 'patch', record.target, '--type=json', '-p', patch)}",
+        field=f"metadata.ownerReferences[{owner.uid}]",
+        hold=CONCLUSIVE if conclusive else None,
+    )

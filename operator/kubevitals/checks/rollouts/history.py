@@ -1,0 +1,34 @@
+"""Advice on being able to go back."""
+
+from collections.abc import Iterator
+
+from kubevitals.checks.api import ADVICE, Finding, check
+from kubevitals.cluster.view import Cluster
+from kubevitals.kinds.workloads import DaemonSet, Deployment, Replicated, StatefulSet
+from kubevitals.model.text import kubectl
+
+
+def _keeps_no_history(workload: Replicated) -> bool:
+    return workload.spec.revision_history_limit == 0
+
+
+@check(
+    "rollback-impossible",
+    on=(Deployment, StatefulSet, DaemonSet),
+    when=_keeps_no_history,
+    severity=ADVICE,
+    fields=["revisionHistoryLimit"],
+    manifests=True,
+)
+def history_is_kept(workload: Replicated, cluster: Cluster) -> Iterator[Finding]:
+    """With `revisionHistoryLimit: 0`, `kubectl rollout undo` has nothing to go back to once a rollout has finished.
+
+    That is harmless where every rollback is a new deploy from version control.
+    """
+    patch = '{"spec":{"revisionHistoryLimit":3}}'
+    yield Finding(
+        "revisionHistoryLimit is 0, so it cannot be rolled back",
+        "revisionHistoryLimit is 0, so no earlier revision is kept for kubectl rollout undo.",
+        remedy=f"Keep a few revisions: {kubectl(workload.namespace, 'patch', workload.target, '-p', patch)}",
+        field="spec.revisionHistoryLimit",
+    )

@@ -1,0 +1,13 @@
+import pytest
+
+from tests.cases.deletion import CASES, COMMON, MUTE_NODE
+from tests.cases.player import suite
+from tests.harness import kept_alive
+
+globals().update(suite(CASES, [*COMMON, MUTE_NODE], timeout=45))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def node_reports(cluster):
+    with kept_alive(cluster, "mute"):
+        yield
