@@ -1,0 +1,133 @@
+import pytest
+
+from tests import kit
+from tests.world import World, ago, condition, merged, rolled_out, unready
+
+APP = [rolled_out(kit.deployment()), kit.service(), kit.ingress_class()]
+ADDRESS = {"status": {"loadBalancer": {"ingress": [{"ip": "203.0.113.7"}]}}}
+REWRITE = "nginx.ingress.kubernetes.io/rewrite-target"
+TLS = [{"hosts": ["shop.example.com"], "secretName": "shop-tls"}]
+
+
+def test_ingress_class_missing_fires_with_the_near_miss():
+    finding = World(APP, kit.ingress(ingressClassName="ngnix")).finding("ingress-class-missing")
+
+    assert finding.remedy.endswith("""-p '{"spec":{"ingressClassName":"nginx"}}'""")
+
+
+@pytest.mark.parametrize(
+    "ingress",
+    [
+        kit.ingress(),
+        kit.ingress(ingressClassName="edge") | ADDRESS,
+        kit.ingress(ingressClassName=None),
+        kit.ingress(ingressClassName=None, annotations={"kubernetes.io/ingress.class": "gce"}),
+    ],
+)
+def test_ingress_class_missing_is_quiet(ingress):
+    assert World(APP, ingress).findings() == []
+
+
+@pytest.mark.parametrize(
+    ("ingress", "words"),
+    [
+        (kit.ingress("wbe"), "There is one named web"),
+        (kit.ingress(port={"name": "https"}), "has no port https; it has 80 (http)"),
+        (kit.ingress(defaultBackend={"service": {"name": "errors", "port": {"number": 80}}}), "errors does not exist"),
+    ],
+)
+def test_backend_missing_fires(ingress, words):
+    world = World(APP, ingress)
+
+    assert world.roots == [("backend-missing", "shop")]
+    assert words in world.finding("backend-missing").message
+
+
+@pytest.mark.parametrize(
+    "objects",
+    [
+        [kit.ingress("ssl-redirect", port={"name": "use-annotation"})],
+        [kit.ingress(defaultBackend={"resource": {"kind": "Bucket", "name": "assets"}})],
+        [kit.ingress("far", port={"number": 443}), kit.service("far", type="ExternalName", ports=[])],
+    ],
+)
+def test_backend_missing_is_quiet(objects):
+    assert World(APP, objects).findings() == []
+
+
+def test_backend_missing_is_quiet_for_manifests_with_no_near_miss():
+    assert World(kit.service(), kit.ingress("payments"), applied=False).findings() == []
+
+
+def test_backend_unavailable_fires_as_a_symptom_of_the_workload():
+    world = World(APP, rolled_out(kit.deployment(), unready), kit.ingress())
+
+    assert world.finding("backend-unavailable").caused_by.object.kind == "Deployment"
+
+
+def test_backend_unavailable_is_quiet_for_a_workload_at_zero():
+    assert World(rolled_out(kit.deployment(replicas=0)), APP[1:], kit.ingress()).findings() == []
+
+
+@pytest.mark.parametrize(
+    ("ingress", "words"),
+    [
+        (kit.ingress(path="/api/.*"), "pathType Prefix takes it literally"),
+        (kit.ingress(path="/v[0-9]+", path_type="Exact"), "pathType Exact takes it literally"),
+        (kit.ingress(path="/api", annotations={REWRITE: "/$1"}), "no capture group"),
+        (
+            kit.ingress(path=r"/a(?:/|\()(.*)", path_type="ImplementationSpecific", annotations={REWRITE: "/$2"}),
+            "has 1 capture group",
+        ),
+    ],
+)
+def test_ingress_path_invalid_fires(ingress, words):
+    assert words in World(APP, ingress).finding("ingress-path-invalid").message
+
+
+@pytest.mark.parametrize(
+    "ingress",
+    [
+        kit.ingress(path="/odata/$metadata"),
+        kit.ingress(path="/api", annotations={REWRITE: "/"}),
+        kit.ingress(path="/api/.*", path_type="ImplementationSpecific"),
+        kit.ingress(path="/api(/|$)(.*)", annotations={REWRITE: "/$2"}),
+        kit.ingress(path="/~/api/.*", ingressClassName="kong"),
+        kit.ingress(path="/api", annotations={REWRITE: "/$2"}, ingressClassName="kong"),
+    ],
+)
+def test_ingress_path_invalid_is_quiet(ingress):
+    assert World(APP, kit.ingress_class("kong", "ingress-controllers.konghq.com/kong"), ingress).findings() == []
+
+
+def test_ingress_tls_invalid_fires_with_the_near_miss():
+    world = World(APP, kit.ingress(tls=TLS), kit.obj("v1", "Secret", "shop-tsl"), without=())
+
+    assert "There is one named shop-tsl" in world.finding("ingress-tls-invalid").message
+
+
+def test_ingress_tls_invalid_fires_as_a_symptom_of_the_certificate():
+    status = {"conditions": [condition("Ready", "False", "Failed")]}
+    certificate = kit.obj("cert-manager.io/v1", "Certificate", "shop-tls", {}, status=status)
+    world = World(APP, kit.ingress(tls=TLS), certificate, without=())
+
+    assert world.finding("ingress-tls-invalid").caused_by.object.kind == "Certificate"
+
+
+def test_ingress_tls_invalid_is_quiet_while_a_certificate_is_issued():
+    ingress = kit.ingress(tls=TLS, annotations={"cert-manager.io/issuer": "acme"})
+
+    assert World(APP, merged(ingress, {"metadata": {"creationTimestamp": ago(minutes=7)}}), without=()).roots == []
+
+
+def test_ingress_tls_invalid_is_quiet_without_a_name_or_a_listing():
+    assert World(APP, kit.ingress(tls=[{"hosts": ["shop.example.com"]}]), without=()).findings() == []
+    assert World(APP, kit.ingress(tls=TLS)).findings() == []
+
+
+def test_a_tls_secret_of_another_type_is_advice():
+    world = World(
+        APP, kit.ingress(tls=TLS), kit.obj("v1", "Secret", "shop-tls", type="Opaque"), without=(), advice=True
+    )
+
+    assert world.finding("ingress-tls-invalid").severity == "advice"
