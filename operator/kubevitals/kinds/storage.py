@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import ClassVar
 
 from kubevitals.kinds.base import EMPTY, Conditioned, Kind, Labels, Part, Record
-from kubevitals.kinds.placement import NodeSelector
+from kubevitals.kinds.placement import NodeSelector, TopologyTerm
 from kubevitals.kinds.podspec import Requirements
 from kubevitals.kinds.quantity import Quantity, Resources
 from kubevitals.kinds.selectors import Selector
@@ -115,6 +115,7 @@ class StorageClass(Record):
     provisioner: str = ""
     volume_binding_mode: str = "Immediate"
     allow_volume_expansion: bool = False
+    allowed_topologies: tuple[TopologyTerm, ...] = ()
 
     @property
     def default(self) -> bool:
