@@ -48,6 +48,7 @@ class Assessor:
         """Whether a state that appears has just begun, as opposed to being found at start-up."""
         self.errors: Counter[str] = Counter()
         self.rulebook = Rulebook()
+        self._checks = catalogue()
         self._gates: dict[tuple[type, bool], list[Gate]] = {}
 
     def follow(self, rulebook: Rulebook) -> None:
@@ -98,7 +99,7 @@ class Assessor:
         gates = self._gates.get((target, advised))
         if gates is None:
             by_test: dict[Callable[[Any], object] | None, list[Rule]] = {}
-            for check in catalogue().values():
+            for check in self._checks.values():
                 severity = self.rulebook.severities.get(check.name, check.severity)
                 if check.name in self.rulebook.disabled or (severity is ADVICE and not advised):
                     continue

@@ -9,19 +9,18 @@ from kubevitals.checks.api import earliest
 from kubevitals.diagnosis.causes import Chain
 from kubevitals.diagnosis.observations import Assessment
 from kubevitals.model.report import (
-    MAX_REPORT_BYTES,
     RANK,
+    ROOM_FOR_LISTS,
     Health,
     ReportedFinding,
     ReportStatus,
     RootCause,
     Severity,
+    fitting_in,
 )
 from kubevitals.model.text import clipped, counted, listed, printable
 
 _LONGEST_SUMMARY = 160
-_ROOM_FOR_THE_REST = 4096
-"""Of a report's bytes: its metadata, subject, summary and condition, and the server's managedFields."""
 _MOST_GENERAL = ("rollout-stalled", "replicas-unavailable")
 
 
@@ -44,7 +43,7 @@ def status_of(assessment: Assessment, shown: Sequence[Chain], *, holding: bool, 
     if silenced and not faults:
         summary += f"; {counted(silenced, 'finding')} silenced"
     findings = sorted(map(_reported, shown), key=_prominence)
-    fitting = _fitting(findings)
+    fitting = fitting_in(ROOM_FOR_LISTS, findings)
     return ReportStatus(
         health=health,
         cause=cause,
@@ -85,10 +84,3 @@ def _summary(assessment: Assessment, chains: Sequence[Chain]) -> str:
         is_plain_word = first_word.istitle() and first_word.isalpha()
         return f"{lead.summary}: {root.summary[0].lower() + root.summary[1:] if is_plain_word else root.summary}"
     return f"{lead.summary}: because of {root.finding.object.seen_from(assessment.subject.namespace)}"
-
-
-def _fitting(findings: list[ReportedFinding]) -> list[ReportedFinding]:
-    room = MAX_REPORT_BYTES - _ROOM_FOR_THE_REST
-    while len(msgspec.json.encode(findings)) > room:
-        findings = findings[: min(len(findings) - 1, 100)]
-    return findings

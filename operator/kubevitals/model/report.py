@@ -1,8 +1,9 @@
 """The HealthReport resource. Its CRD schema is generated from these types and their descriptions."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated, dataclass_transform
+from typing import Annotated, TypeVar, dataclass_transform
 
 import msgspec
 from msgspec import Meta
@@ -15,6 +16,21 @@ API_VERSION = f"{GROUP}/{VERSION}"
 DEFAULT_HOME = "kubevitals-system"
 CLUSTER_REPORT = "cluster"
 MAX_REPORT_BYTES = 16 * 1024
+ROOM_FOR_LISTS = MAX_REPORT_BYTES - 4096
+"""The rest is for a report's metadata, subject, summary and condition, and the server's managedFields."""
+
+V = TypeVar("V")
+
+
+def fitting_in(room: int, values: Iterable[V]) -> tuple[V, ...]:
+    """As many of the first values as take up at most `room` bytes of JSON."""
+    fitting = []
+    for value in values:
+        room -= len(msgspec.json.encode(value)) + 1
+        if room < 0:
+            break
+        fitting.append(value)
+    return tuple(fitting)
 
 
 class Severity(StrEnum):

@@ -1,5 +1,6 @@
 """Prometheus metrics, collected from running totals. No label holds a message or the name of an owned pod."""
 
+import asyncio
 import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -68,6 +69,7 @@ class Metrics(Collector):
         yield gauge("leader", "1 on the replica that writes reports.", [], [([], self.leading())])
         yield gauge("kind_synced", "1 while a kind is listed and current.", ["group", "kind"], self._synced().items())
         yield gauge("report_writes_pending", "Reports that wait to be written.", [], [([], self.writer.pending)])
+        yield gauge("tasks", "Tasks of the event loop; about one for each watch.", [], [([], len(asyncio.all_tasks()))])
         yield counter("report_writes", "Requests to write reports.", ["verb", "result"], self.writer.writes.items())
         yield counter("watch_restarts", "Watches that broke.", ["group", "kind"], self.watch_restarts.items())
         errors = [([check], count) for check, count in self.check_errors.items()]

@@ -6,14 +6,23 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from kubevitals.cluster.tables import State
-from kubevitals.model.report import CLUSTER_REPORT, ClusterOverview, Gap, Health, Reference, Report, ReportStatus
+from kubevitals.kinds.registry import BUILT_IN_GROUPS
+from kubevitals.model.report import (
+    CLUSTER_REPORT,
+    ROOM_FOR_LISTS,
+    ClusterOverview,
+    Gap,
+    Health,
+    Reference,
+    Report,
+    ReportStatus,
+    fitting_in,
+)
 from kubevitals.model.text import clipped, counted, printable
 from kubevitals.outputs.tally import Tally
 
 CLUSTER = Reference(kind="Cluster", name=CLUSTER_REPORT)
-# With the longest names that there can be, these still fit in a report.
 _MOST_ROOT_CAUSES = 10
-_MOST_GAPS = 20
 
 
 def overview_of(tally: Tally, gaps: Sequence[Gap], silenced: int, home: str, heartbeat: datetime) -> Report:
@@ -26,12 +35,14 @@ def overview_of(tally: Tally, gaps: Sequence[Gap], silenced: int, home: str, hea
         f"{counted(len(roots), 'root cause')}, {len(tally.faulty)} of {tally.healths.total()} subjects affected"
     )
     parts += [f"{counted(len(uncovered), 'kind')} not covered"] if uncovered else []
-    worst_gaps = sorted(gaps, key=lambda gap: gap.state != State.STALE)[:_MOST_GAPS]
+    ordered = sorted(gaps, key=lambda gap: (gap.state != State.STALE, gap.group not in BUILT_IN_GROUPS))
+    tidied = (replace(gap, reason=clipped(printable(gap.reason), 160)) for gap in ordered)
+    worst_gaps = fitting_in(ROOM_FOR_LISTS * 2 // 3, tidied)
     overview = ClusterOverview(
         heartbeat=heartbeat,
         subjects={each.value: tally.healths[each] for each in Health if tally.healths[each]},
-        root_causes=tuple(roots[:_MOST_ROOT_CAUSES]),
-        gaps=tuple(replace(gap, reason=clipped(printable(gap.reason), 160)) for gap in worst_gaps),
+        root_causes=fitting_in(ROOM_FOR_LISTS // 3, roots[:_MOST_ROOT_CAUSES]),
+        gaps=worst_gaps,
         omitted_gaps=len(gaps) - len(worst_gaps),
     )
     status = ReportStatus(

@@ -19,6 +19,7 @@ from kubevitals.sources.live.scope import Scope, Stream
 logger = logging.getLogger(__name__)
 
 _ANNOUNCE_KINDS = ("CustomResourceDefinition", "APIService")
+_RBAC = "rbac.authorization.k8s.io"
 _LOOKS_AFTER_A_CHANGE = (0.3, 2.0)
 """Seconds. Discovery lags a little behind a definition, so it is asked twice."""
 _SECONDS_BETWEEN_LOOKS = 60
@@ -80,6 +81,8 @@ class Feed:
         record = new or old
         if record is not None and record.KIND.name in _ANNOUNCE_KINDS:
             self._kinds_changed.set()
+        elif record is not None and record.KIND.group == _RBAC:
+            self._watching.note_new_rights()
 
     async def _discover(self) -> Served:
         backoff = Backoff()

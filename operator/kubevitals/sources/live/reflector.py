@@ -5,6 +5,7 @@ import logging
 import random
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http import HTTPStatus
 
@@ -26,6 +27,7 @@ _GRACE_SECONDS = 3
 """A break shorter than this is not called stale. It is shorter than the shortest hold."""
 _SILENCE_MARGIN_SECONDS = 5
 _STEADY_SECONDS = 1
+_LONGEST_WAIT_FOR_RIGHTS_SECONDS = 300
 _CATCH_UP_SECONDS = 0.5
 """A resumed watch is accepted first, and only then brings what was missed, or says that it cannot."""
 
@@ -40,6 +42,12 @@ class Watching:
     restarts: Counter[tuple[str, str]] = field(default_factory=Counter)
     """Watches that ended in an error, by group and kind."""
     lists: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(LISTS_AT_ONCE))
+    rights_changed: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set once and then replaced, when a role or a binding changes."""
+
+    def note_new_rights(self) -> None:
+        self.rights_changed.set()
+        self.rights_changed = asyncio.Event()
 
 
 class _Event(msgspec.Struct):
@@ -65,6 +73,7 @@ class Reflector:
         self._stream = stream
         self._version = ""
         self._state = State.SYNCING
+        self._state_since = time.monotonic()
         self._backoff = Backoff()
         self._going_stale: asyncio.TimerHandle | None = None
         stream.cover(picture, State.SYNCING)
@@ -72,13 +81,22 @@ class Reflector:
     async def run(self) -> None:
         try:
             while True:
+                rights_changed = self._watching.rights_changed
                 try:
                     await self._list_and_watch()
                 except ApiError as error:
                     self._note(error)
                     await asyncio.sleep(self._backoff.next(error.retry_after))
+                    if self._state is State.FORBIDDEN:
+                        await self._wait_for_rights(rights_changed)
         finally:
             self._cancel_going_stale()
+
+    async def _wait_for_rights(self, rights_changed: asyncio.Event) -> None:
+        """Hundreds of kinds can be forbidden for good, so the longer a refusal lasts the less often it is tested."""
+        lasted = time.monotonic() - self._state_since
+        with suppress(TimeoutError):
+            await asyncio.wait_for(rights_changed.wait(), min(lasted / 4, _LONGEST_WAIT_FOR_RIGHTS_SECONDS))
 
     async def _list_and_watch(self) -> None:
         resuming = bool(self._version)
@@ -150,7 +168,7 @@ class Reflector:
                 logger.warning("Not covering %s (%s): %s", self._stream, state, reason)
             elif self._state is not State.SYNCING:
                 logger.info("Covering %s again", self._stream)
-            self._state = state
+            self._state, self._state_since = state, time.monotonic()
             self._stream.cover(self._picture, state, reason)
 
     def _cancel_going_stale(self) -> None:

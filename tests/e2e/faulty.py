@@ -1,0 +1,15 @@
+"""A fault that needs no controller and is reported in seconds, for tests of the operator itself."""
+
+from tests import kit
+
+
+def break_claim(cluster, namespace, name="data"):
+    """Returns the name of the report that is due."""
+    cluster.apply([kit.storage_class(), kit.claim(name, storage_class=f"absent-{name}")], namespace)
+    return f"persistentvolumeclaim-{name}"
+
+
+def remove_claim(cluster, namespace, name="data"):
+    target = f"persistentvolumeclaim/{name}"
+    cluster.kubectl("patch", target, "-n", namespace, "--type=merge", "-p", '{"metadata":{"finalizers":null}}')
+    cluster.kubectl("delete", target, "-n", namespace)

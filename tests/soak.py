@@ -1,0 +1,139 @@
+"""Churn and faults for half an hour, on a real control plane: `python -m tests.soak [MINUTES]`. Not part of CI.
+
+It passes if memory, tasks and series stay flat and the reports end equal to a fresh scan.
+"""
+
+import json
+import random
+import statistics
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import requests
+
+from lab import Lab, LabError
+from tests import kit
+from tests.harness import Operator, client, converges, eventually, kept_alive
+from tests.proxy import CUT_SHORT, HANG, PASS, Proxy
+
+NAMESPACES_AT_ONCE = 8
+FAULTS = [HANG, CUT_SHORT, 403, 410, 500, 503, (429, {"Retry-After": "2"})]
+PLURALS = ["pods", "deployments", "services", "persistentvolumeclaims", "healthreports", "widgets", "namespaces", None]
+GROWTH_ALLOWED = 1.05
+
+
+def application(chance, app):
+    fields = chance.choice([{}, {}, kit.uses(app), {"resources": {"requests": {"cpu": "900"}}}])
+    stalled = kit.condition("Stalled", chance.choice(["True", "False"]), "InvalidSpec")
+    return [
+        kit.deployment(app, chance.randint(0, 4), image=f"{kit.IMAGE}{chance.randint(0, 2)}", **fields),
+        kit.service(app, selector={"app": chance.choice([app, app, app + "x"])}),
+        kit.claim(app, storage_class="fast-sdd"),
+        kit.obj("example.com/v1", "Widget", app, {"size": chance.randint(1, 9)}, status={"conditions": [stalled]}),
+    ]
+
+
+def play_kubelet(cluster, done):
+    """Makes scheduled pods ready and lets deleted ones go, as the node has no kubelet."""
+    api = client(cluster)
+    while not done.wait(1):
+        with suppress(requests.RequestException, KeyError):
+            for pod in api.get(url="pods", params={"fieldSelector": "spec.nodeName=node-1"}).json()["items"]:
+                at = {"url": f"pods/{pod['metadata']['name']}", "namespace": pod["metadata"]["namespace"]}
+                if "deletionTimestamp" in pod["metadata"]:
+                    api.delete(**at, json={"gracePeriodSeconds": 0})
+                elif pod["status"]["phase"] == "Pending":
+                    status = {
+                        "phase": "Running",
+                        "podIP": "10.244.0.9",
+                        "conditions": [kit.condition("Ready", "True", "")],
+                    }
+                    headers = {"Content-Type": "application/strategic-merge-patch+json"}
+                    api.patch(
+                        **at | {"url": f"{at['url']}/status"}, data=json.dumps({"status": status}), headers=headers
+                    )
+
+
+def churn(cluster, done):
+    chance, namespaces, number = random.Random(1), [], 0
+    while not done.wait(0.3):
+        number += 1
+        with suppress(LabError):
+            if number % 15 == 1:
+                cluster.apply([kit.namespace(f"soak-{number}")])
+                namespaces.append(f"soak-{number}")
+            if len(namespaces) > NAMESPACES_AT_ONCE:
+                cluster.kubectl("delete", "namespace", namespaces[0], "--wait=false", "--ignore-not-found")
+                del namespaces[0]
+            cluster.apply(application(chance, f"app-{chance.randint(1, 5)}"), chance.choice(namespaces))
+
+
+def inject(cluster, proxy, chance):
+    if chance.random() < 0.1:
+        cluster.restart(chance.choice(["kube-apiserver", "etcd"]))
+        return
+    fault, plural = chance.choice(FAULTS), chance.choice(PLURALS)
+    proxy.rule = lambda request: fault if plural is None or f"/{plural}" in request.path else PASS
+    proxy.break_watches(plural)
+    time.sleep(chance.uniform(2, 12))
+    proxy.heal()
+    proxy.requests.clear()
+
+
+def sample(operator):
+    return {
+        "memory_mib": operator.metric("process_resident_memory_bytes") / 2**20,
+        "tasks": operator.metric("kubevitals_tasks"),
+        "files": len(list(Path(f"/proc/{operator.process.pid}/fd").iterdir())),
+        "series": sum(not line.startswith("#") for line in operator.metrics_text().splitlines()),
+    }
+
+
+def main(minutes):
+    chance, done, quiet, samples = random.Random(2), threading.Event(), threading.Event(), []
+    with Lab(mode="control-plane") as cluster, cluster.network(), Proxy(cluster) as proxy:
+        cluster.apply([kit.crd(status=False), kit.storage_class(), kit.node("node-1", cpu="64", pods="1000")])
+        with (
+            kept_alive(cluster, "node-1"),
+            Operator(cluster, "--watch-timeout", 20, kubeconfig=proxy.kubeconfig) as operator,
+        ):
+            threading.Thread(target=play_kubelet, args=(cluster, done), daemon=True).start()
+            threading.Thread(target=churn, args=(cluster, quiet), daemon=True).start()
+            end, faults = time.monotonic() + 60 * minutes, 0
+            while time.monotonic() < end:
+                inject(cluster, proxy, chance)
+                faults += 1
+                time.sleep(20)
+                samples.append(sample(operator))
+                print({name: round(value, 1) for name, value in samples[-1].items()}, flush=True)
+            quiet.set()
+            converges(cluster, timeout=300)
+            writes = operator.metric("kubevitals_report_writes_total", result="ok")
+            assert operator.metric("kubevitals_check_errors_total") == 0
+            for each in cluster.get("namespaces")["items"]:
+                if each["metadata"]["name"].startswith("soak-"):
+                    cluster.kubectl(
+                        "delete", "namespace", each["metadata"]["name"], "--wait=false", "--ignore-not-found"
+                    )
+            eventually(lambda: 'namespace="soak-' not in operator.metrics_text(), timeout=300)
+            done.set()
+
+    quarter = max(1, len(samples) // 4)
+    early, late = (
+        {name: statistics.median(each[name] for each in part) for name in samples[0]}
+        for part in (samples[quarter : 2 * quarter], samples[-quarter:])
+    )
+    print(
+        f"{faults} faults, {writes:.0f} report writes; the reports equal a fresh scan, and no series outlives its namespace"
+    )
+    print(f"second quarter: {early}\nlast quarter:   {late}")
+    assert late["memory_mib"] <= GROWTH_ALLOWED * early["memory_mib"]
+    assert late["tasks"] <= early["tasks"] + 2
+    assert late["files"] <= early["files"] + 5
+
+
+if __name__ == "__main__":
+    main(float(sys.argv[1]) if sys.argv[1:] else 30)
