@@ -36,6 +36,16 @@ class NodeSelector(Part):
         return " or ".join(map(str, self.terms))
 
 
+class TopologyRequirement(Requirement):
+    operator: str = "In"
+
+
+class TopologyTerm(NodeSelectorTerm):
+    """One of a StorageClass's `allowedTopologies`."""
+
+    match_expressions: tuple[TopologyRequirement, ...] = field(default=(), name="matchLabelExpressions")
+
+
 class NodePreference(Part):
     preference: NodeSelectorTerm = NodeSelectorTerm()
 

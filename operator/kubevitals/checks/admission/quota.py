@@ -1,21 +1,22 @@
 """ResourceQuotas that refuse what a workload needs."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 
 from kubevitals.checks.admission.refusals import Refusal, may_be_refused, missing_from, refusal_of, severity_for
-from kubevitals.checks.api import BRIEF, CONCLUSIVE, LONG, PATIENT, WARNING, Cause, Finding, check, latest
+from kubevitals.checks.api import BRIEF, CONCLUSIVE, LONG, PATIENT, WARNING, Finding, check, latest
+from kubevitals.checks.patches import patching
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
+from kubevitals.kinds.base import Meta
 from kubevitals.kinds.batch import CronJob, Job
 from kubevitals.kinds.demands import requests_of
 from kubevitals.kinds.events import Event
 from kubevitals.kinds.quantity import Quantity, amount, spelt
 from kubevitals.kinds.quotas import ResourceQuota
 from kubevitals.kinds.workloads import DaemonSet, Replicated, StatefulSet
-from kubevitals.model.text import kubectl, listed
+from kubevitals.model.text import listed
 
 _EXCEEDED = re.compile(
     r"exceeded quota: (?P<quota>[^,]+), requested: (?P<asked>\S+), used: (?P<used>\S+), limited: (?P<hard>\S+)"
@@ -111,8 +112,7 @@ def _shortfall(
         return
     subject = fleet.subject
     rolling = isinstance(subject, Replicated) and subject.rolling and fleet.ready > 0
-    patch = json.dumps({"spec": {"hard": enough}}, separators=(",", ":"))
-    command = kubectl(subject.namespace, "patch", f"resourcequota/{quota}", "--type=merge", "-p", patch)
+    command = patching(ResourceQuota(Meta(quota, subject.namespace)), "spec.hard", enough)
     finding = Finding(
         f"Quota {quota} has no {listed(enough, joiner='or')} left",
         f"ResourceQuota {quota} refuses its new {refusal.what}: {'; '.join(facts)}.",
@@ -123,15 +123,13 @@ def _shortfall(
     if rolling and refusal.what == "pods":
         finding.message += " A rollout needs room for its extra pods (maxSurge) while the old ones run."
         finding.remedy = f"Set maxSurge: 0 with maxUnavailable: 1, or make room for the surge: {command}"
-    takes_turns = rolling or isinstance(subject, Job | CronJob)
-    if takes_turns:
+    if rolling or isinstance(subject, Job | CronJob):
+        # These replace their pods one by one, and can finish within a quota that refuses them all along.
         finding.since = latest([refusal.since, refusal.progress])
     if fleet.leaving or (rolling and fleet.unready):
         finding.hold = PATIENT
     elif isinstance(subject, Job | CronJob) and fleet.pods:
         finding.hold = LONG
-    if fleet.leaving:
-        finding.causes = [Cause(subject, "pod-stuck-terminating")]
     yield finding
 
 

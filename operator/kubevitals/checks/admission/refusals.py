@@ -59,9 +59,12 @@ def _awaiting_own_claims(fleet: Fleet) -> list[Pod]:
 
 
 def may_be_refused(fleet: Fleet) -> bool:
-    if missing_from(fleet.subject) > 0 or any(missing_from(each) > 0 for each in fleet.controllers):
+    subject = fleet.subject
+    if fleet.unready and _awaiting_own_claims(fleet):
         return True
-    return bool(fleet.unready and _awaiting_own_claims(fleet))
+    if isinstance(subject, Deployment):
+        return subject.status.replicas < subject.desired or subject.rolling
+    return any(missing_from(each) > 0 for each in (subject, *fleet.controllers))
 
 
 def severity_for(fleet: Fleet) -> Severity:

@@ -12,6 +12,7 @@ from kubevitals.kinds.pods import Pod
 from kubevitals.model.text import clipped, kubectl, listed
 
 _FIRST_REPORT = timedelta(minutes=1)
+_STARTUP_TAINTS = ("node.cloudprovider.kubernetes.io/uninitialized", "karpenter.sh/unregistered")
 _RELIEF = {
     "MemoryPressure": "Find the pods that use far more memory than they request",
     "DiskPressure": "Free disk space or inodes: logs, unused images, emptyDir volumes",
@@ -33,6 +34,8 @@ def _holds_workloads(cluster: Cluster, name: str) -> bool:
 
 def _since_it_joined(node: Node, condition: Condition | None) -> bool:
     if condition is None or condition.reason == "NodeStatusNeverUpdated":
+        return True
+    if any(taint.key in _STARTUP_TAINTS for taint in node.spec.taints):
         return True
     began, created = condition.last_transition_time, node.metadata.created
     return (
@@ -59,7 +62,7 @@ def node_is_ready(node: Node, cluster: Cluster) -> Iterator[Finding]:
         reasons = listed(each.reason for each in pressures if each.reason)
         finding = Finding(
             f"Node has {kinds}",
-            f"Node {node.name} has {kinds}{f' ({reasons})' if reasons else ''}. It takes no new pods, and may evict some.",
+            f"Node {node.name} has {kinds} ({reasons or 'no reason given'}). It takes no new pods, and may evict some.",
             remedy=f"{_RELIEF[pressures[0].type]}: {describe}",
             since=earliest(each.last_transition_time for each in pressures),
             severity=WARNING,

@@ -98,19 +98,21 @@ def _without_backend(
     first = webhooks[0]
     alike = [each for each in webhooks if each.failure_policy == first.failure_policy]
     resources = listed(resource for each in alike for rule in each.rules for resource in rule.resources)
+    matched = f"requests for {resources} that it matches" if resources else "requests that it matches"
     effect = "are refused" if first.fails_closed else "pass without it"
     message = (
         f"Webhook {listed(each.name for each in alike)} calls {named(backend)}, which {outage.fact}. With "
-        f"failurePolicy: {first.failure_policy}, the requests that it matches{f' ({resources})' if resources else ''} {effect}."
+        f"failurePolicy: {first.failure_policy}, the {matched} {effect}."
     )
     remove = kubectl("", "delete", configuration.target)
     remedy = outage.remedy or f"Restore the backend or, if it was uninstalled, remove what it left behind: {remove}"
     if any(_blocks(webhook, workload, cluster) for webhook in webhooks for workload in outage.workloads):
         message += " It blocks its own pods, so it cannot recover by itself."
         if not outage.causes or not all(map(_has_its_pods, outage.workloads)):
+            edit = kubectl("", "edit", configuration.target)
             remedy = (
                 f"Exclude namespace {backend.namespace} in its namespaceSelector, or set failurePolicy: Ignore until "
-                f"its pods are back{'' if outage.causes else ', and scale it up'}: {kubectl('', 'edit', configuration.target)}"
+                f"its pods are back{'' if outage.causes else ', and scale it up'}: {edit}"
             )
     return Finding(
         f"Webhook {first.name} has no backend",

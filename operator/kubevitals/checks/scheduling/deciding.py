@@ -7,6 +7,7 @@ from kubevitals.checks.scheduling.neighbours import neighbour_constraints
 from kubevitals.checks.scheduling.node_traits import trait_constraints
 from kubevitals.checks.scheduling.room import shortage, size_constraints, with_room
 from kubevitals.checks.scheduling.spread import spread_constraints
+from kubevitals.checks.scheduling.volumes import volume_constraints
 from kubevitals.cluster.view import Cluster, derived
 from kubevitals.kinds.nodes import Node
 from kubevitals.kinds.pods import Pod
@@ -15,7 +16,8 @@ from kubevitals.model.text import kubectl, listed
 
 def _constraints(pod: Pod, cluster: Cluster) -> Iterator[Constraint]:
     """The lasting ones first: where one of them decides, no other pod is ever read."""
-    yield from trait_constraints(pod, cluster)
+    yield from trait_constraints(pod)
+    yield from volume_constraints(pod, cluster)
     yield from size_constraints(pod)
     yield from neighbour_constraints(pod, cluster)
     yield from spread_constraints(pod, cluster)

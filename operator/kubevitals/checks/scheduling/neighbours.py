@@ -17,7 +17,7 @@ Domains = dict[str, Pod]
 """For each value of a topology key, one of the pods that are there."""
 
 
-def _host_ports(pod: Pod) -> list[tuple[int, str]]:
+def host_ports(pod: Pod) -> list[tuple[int, str]]:
     return [(port.host_port, port.protocol) for c in pod.spec.running_containers for port in c.ports if port.host_port]
 
 
@@ -171,8 +171,8 @@ def _shunned_by(pod: Pod, cluster: Cluster) -> Iterator[Apart]:
 def neighbour_constraints(pod: Pod, cluster: Cluster) -> Iterator[Constraint]:
     for path, container in pod.spec.containers_with_paths():
         for port in container.ports:
-            if (wanted := (port.host_port, port.protocol)) in _host_ports(pod):
-                users = cluster.seen.lookup(Pod, None, _host_ports, wanted)
+            if (wanted := (port.host_port, port.protocol)) in host_ports(pod):
+                users = cluster.seen.lookup(Pod, None, host_ports, wanted)
                 holders = {each.node: each for each in users if holds_a_place(each)}
                 yield HostPort(pod, f"{path}.ports[{port.container_port}].hostPort", port.host_port, holders, cluster)
     for term in pod.spec.affinity.pod_affinity.required:

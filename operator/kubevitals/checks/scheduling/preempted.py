@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from kubevitals.checks.api import BRIEF, CRITICAL, LONG, PATIENT, WARNING, Cause, Finding, check, latest
 from kubevitals.checks.scheduling.deciding import deciding_obstacle
-from kubevitals.checks.scheduling.room import by_node
 from kubevitals.checks.scheduling.unschedulable import waiting_for_a_node
 from kubevitals.cluster.subjects import Fleet, subject_of
-from kubevitals.cluster.view import Cluster, derived
+from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.batch import CronJob, Job
 from kubevitals.kinds.events import Event
 from kubevitals.kinds.nodes import Node
@@ -22,7 +21,7 @@ _WINDOW = timedelta(minutes=30)
 _ROUNDS = 3
 _ONE_ROUND = timedelta(seconds=5)
 """An Event does not say when its pod was made. Losses this close together are taken for one."""
-_PREEMPTED = re.compile(r"Preempted by (?:pod )?(?P<uid>\S+) on node (?P<node>\S+)")
+_PREEMPTOR = re.compile(r"Preempted by pod (\S+)")
 _NODE_SHORTAGE = re.compile(r"low on resource: ([\w-]+)|had condition: \[(\w+)")
 
 
@@ -108,26 +107,28 @@ def pods_keep_their_place(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]:
     yield finding
 
 
-@derived
-def _preemptor(cluster: Cluster, where: tuple[str, str, str]) -> str:
-    node, uid, namespace = where
-    for pod in cluster.seen.lookup(Pod, None, by_node, node):
-        if pod.metadata.uid == uid:
-            words = subject_of(pod, cluster).reference.seen_from(namespace)
-            if pod.namespace == namespace:
-                words += f" (priorityClassName {pod.spec.priority_class_name}, priority {pod.spec.priority})"
-            return words
+def _by_uid_if_favoured(pod: Pod) -> tuple[str, ...]:
+    return (pod.metadata.uid,) if pod.spec.priority > 0 else ()
+
+
+def _preemptor(loss: Loss, namespace: str, cluster: Cluster) -> str:
+    told = _PREEMPTOR.search(loss.told)
+    for pod in cluster.seen.lookup(Pod, None, _by_uid_if_favoured, told[1]) if told else ():
+        words = subject_of(pod, cluster).reference.seen_from(namespace)
+        if pod.namespace == namespace:
+            words += f" (priorityClassName {pod.spec.priority_class_name}, priority {pod.spec.priority})"
+        return words
     return "pods of a higher priority"
 
 
 def _preemption(fleet: Fleet, loss: Loss, cluster: Cluster) -> Finding:
-    told = _PREEMPTED.search(loss.told)
-    by = _preemptor(cluster, (told["node"], told["uid"], fleet.subject.namespace)) if told else "other pods"
+    by = _preemptor(loss, fleet.subject.namespace, cluster)
     spec = fleet.spec or next((pod.spec for pod in fleet.pods), None)
     name = spec.priority_class_name if spec else ""
+    own = f"priorityClassName {name}" if name else "no priorityClassName"
     return Finding(
         "Pods are preempted",
-        f"Its pods are preempted in favour of {by}. It has {f'priorityClassName {name}' if name else 'no priorityClassName'}.",
+        f"Its pods are preempted in favour of {by}. It has {own}.",
         remedy="Add capacity or, if this workload matters as much, give it a priorityClassName of a higher priority.",
         field=fleet.path("priorityClassName"),
     )
@@ -145,5 +146,5 @@ def _eviction(fleet: Fleet, loss: Loss, cluster: Cluster) -> Finding:
     return Finding(
         "Pods keep being evicted",
         f"Its pods keep being evicted: {clipped(loss.told.strip(), 300)}",
-        remedy="Raise the limit that they exceed (ephemeral-storage, or an emptyDir's sizeLimit), or have them write less.",
+        remedy="Raise the limit that they exceed (ephemeral-storage, or an emptyDir's sizeLimit), or write less.",
     )

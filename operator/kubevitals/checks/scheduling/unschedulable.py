@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
-from kubevitals.checks.api import BRIEF, CRITICAL, LONG, PATIENT, WARNING, Cause, Finding, check, earliest
+from kubevitals.checks.api import BRIEF, CRITICAL, LONG, PATIENT, WARNING, Cause, Finding, check, earliest, latest
 from kubevitals.checks.obstacles import outside_obstacles
 from kubevitals.checks.scheduling.constraints import Obstacle
 from kubevitals.checks.scheduling.deciding import deciding_obstacle
@@ -26,9 +26,10 @@ def waiting_for_a_node(fleet: Fleet) -> list[Pod]:
 
 
 def _waiting_since(pod: Pod) -> datetime | None:
-    """A gated pod's condition keeps its time when the gate is lifted, but the lifting is a write to the pod."""
+    """A gated pod's condition keeps its time when the gate is lifted, but the lifting changes the pod's spec."""
     scheduled = pod.status.condition("PodScheduled")
-    return max(filter(None, (pod.last_written, scheduled and scheduled.last_transition_time)), default=None)
+    changed = pod.last_written if pod.metadata.generation > 1 else pod.metadata.created
+    return latest([changed, scheduled.last_transition_time if scheduled else None])
 
 
 @check(

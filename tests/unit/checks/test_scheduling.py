@@ -1,0 +1,282 @@
+from decimal import Decimal
+from functools import partial
+
+import msgspec
+import pytest
+
+from kubevitals.checks.scheduling import node_traits
+from kubevitals.kinds.demands import requests_of
+from kubevitals.kinds.podspec import PodSpec
+from tests import kit
+from tests.cases.scheduling import HOST, REQUIRED, WEB, ZONE, asking, host_port, pod_rule, requiring, spread
+from tests.world import World, ago, condition, event, merged, owned_by, rolled_out, running, unscheduled
+
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+NODE = kit.node("node-1", "zone-a", labels={"disk": "ssd"})
+TAINTED = kit.node("node-2", taint="dedicated")
+
+
+def pending(workload=None, message="0/1 nodes are available.", **fields):
+    return rolled_out(workload or kit.deployment(**fields), partial(unscheduled, message=message))
+
+
+def with_taint(node, key):
+    return merged(node, {"spec": {"taints": [{"key": key, "effect": "NoSchedule"}]}})
+
+
+def lost(name):
+    node = kit.node(name, conditions=[condition("Ready", "Unknown", "NodeStatusUnknown", since=ago(minutes=9))])
+    return with_taint(node, "node.kubernetes.io/unreachable")
+
+
+def cpu(quantity):
+    return {"requests": {"cpu": quantity}}
+
+
+def said(*objects):
+    return World(*objects).finding("pod-unschedulable").message
+
+
+def test_requests_add_up_as_in_the_scheduler():
+    spec = {
+        "initContainers": [
+            {"name": "early", "resources": cpu("1")},
+            {"name": "proxy", "restartPolicy": "Always", "resources": cpu("300m")},
+            {"name": "late", "resources": cpu("900m")},
+        ],
+        "containers": [{"name": "app", "resources": {"requests": {"cpu": "200m"}, "limits": {"memory": "1Ki"}}}],
+        "overhead": {"cpu": "50m"},
+    }
+
+    assert requests_of(msgspec.convert(spec, PodSpec)) == {"cpu": Decimal("1.25"), "memory": 1024}
+    assert requests_of(msgspec.convert(spec | {"resources": cpu("3")}, PodSpec))["cpu"] == Decimal("3.05")
+
+
+def test_pod_unschedulable_fires_with_the_most_that_is_free():
+    world = World(NODE, running(kit.pod("hog", resources=cpu("1234m"))), pending(resources=cpu("1")))
+
+    finding = world.finding("pod-unschedulable")
+    assert "requests 1 cpu; the most that is free on a node that it may use is about 760m, of 2" in finding.message
+    assert finding.field == "spec.template.spec.containers[app].resources.requests[cpu]"
+    assert world.roots == [("pod-unschedulable", "web")]
+
+
+def test_a_small_pod_elsewhere_neither_changes_the_words_nor_filters_the_nodes_again(monkeypatch):
+    world = World(NODE, running(kit.pod("hog", resources=cpu("1234m"))), pending(resources=cpu("1")))
+    before = world.finding("pod-unschedulable")
+    monkeypatch.setattr(node_traits.Taints, "admits", None)
+
+    world.put(running(kit.pod("small", resources=cpu("1m"))))
+
+    assert world.finding("pod-unschedulable") == before
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"resources": asking("memory", "500G")}, "requests 500G memory; the largest node that it may use has 8Gi"),
+        ({"resources": asking("nvidia.com/gpu", "1")}, "nvidia.com/gpu, and no node that it may use has any"),
+        ({"pod": {"resources": cpu("3")}}, "requests 3 cpu"),
+        ({"pod": {"nodeSelector": {"disk": "nvme"}}}, "wants disk=nvme; the nodes have disk=ssd"),
+        ({"pod": {"nodeSelector": {"disktype": "ssd"}}}, "no label disktype, but have disk=ssd"),
+        ({"pod": {"affinity": {"nodeAffinity": {REQUIRED: requiring(ZONE, "zone-c")}}}}, f"{ZONE}=zone-a and"),
+        ({"pod": {"nodeSelector": {ZONE: "zone-b"}}}, "does not tolerate: dedicated:NoSchedule"),
+        (
+            {"pod": {"nodeSelector": {ZONE: "zone-b"}, "tolerations": [{"key": "dedicated", "value": "db"}]}},
+            "Its toleration is for dedicated=db.",
+        ),
+        ({"pod": spread("rack")}, "the nodes have no label rack"),
+        ({"pod": pod_rule("podAffinity", {"matchLabels": {"app": "wbe"}})}, "no such pod runs; some have app=web"),
+    ],
+)
+def test_the_deciding_constraint_is_named(fields, words):
+    assert words in said(NODE, TAINTED, pending(**fields))
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"ports": host_port(80)}, "hostPort 80 is taken on every node that the pod may use (node-1), by Pod first"),
+        ({"pod": pod_rule("podAntiAffinity")}, f"forbids a pod with app=web in the same {HOST}"),
+        ({"pod": spread()}, "nodeTaintsPolicy is Ignore"),
+        ({"pod": spread(minDomains=3, nodeTaintsPolicy="Honor")}, "minDomains is 3 but the nodes span only node-1"),
+    ],
+)
+def test_a_pod_that_is_there_already_decides(fields, words):
+    first = running(kit.pod("first", labels={"app": "web"}, **fields))
+
+    assert words in said(NODE, TAINTED, first, pending(**fields))
+
+
+def test_a_running_pods_anti_affinity_keeps_others_away():
+    loner = running(kit.pod("loner", pod=pod_rule("podAntiAffinity")))
+
+    assert "has a pod of Pod loner" in said(NODE, loner, pending())
+
+
+def test_a_node_can_be_full_of_pods():
+    assert "limit of pods (at most 1)" in said(kit.node("node-1", pods="1"), running(kit.pod("other")), pending())
+
+
+def test_a_volume_that_is_not_yet_bound_decides_too():
+    local = kit.storage_class("local", "kubernetes.io/no-provisioner", volumeBindingMode="WaitForFirstConsumer")
+    volume = kit.volume("local", nodeAffinity={"required": requiring(HOST, "node-9")})
+
+    world = World(NODE, local, volume, kit.claim(storage_class="local"), pending(**kit.uses()))
+
+    assert world.roots == [("pod-unschedulable", "web")]
+    assert f"{HOST}=node-9, by the nodeAffinity of PersistentVolume local" in world.finding("pod-unschedulable").message
+
+
+def test_a_class_can_allow_no_zone_that_has_a_node():
+    allowed = [{"matchLabelExpressions": [{"key": ZONE, "values": ["zone-c"]}]}]
+    zonal = kit.storage_class("zonal", volumeBindingMode="WaitForFirstConsumer", allowedTopologies=allowed)
+
+    assert "zone-c, by the allowedTopologies" in said(
+        NODE, zonal, kit.claim(storage_class="zonal"), pending(**kit.uses())
+    )
+
+
+def test_a_pending_claim_is_the_root_unless_the_pod_would_not_fit_anyway():
+    claim = kit.claim(storage_class="absent")
+
+    assert World(NODE, claim, pending(**kit.uses())).roots == [("claim-pending", "data")]
+    both = World(NODE, claim, pending(resources=cpu("64"), **kit.uses()))
+    assert both.roots == [("claim-pending", "data"), ("pod-unschedulable", "web")]
+
+
+def test_a_lost_node_is_the_root_only_if_the_pod_would_fit_it():
+    hog = running(kit.pod("hog", resources=cpu("2")))
+
+    assert World(NODE, lost("node-3"), hog, pending(resources=cpu("1"))).roots == [("node-not-ready", "node-3")]
+    assert ("pod-unschedulable", "web") in World(NODE, lost("node-3"), pending(resources=cpu("64"))).roots
+
+
+def test_a_cordon_is_named_with_its_remedy():
+    cordoned = merged(with_taint(NODE, "node.kubernetes.io/unschedulable"), {"spec": {"unschedulable": True}})
+
+    assert World(cordoned, pending()).finding("pod-unschedulable").remedy.endswith(": kubectl uncordon node-1")
+
+
+def test_without_nodes_the_scheduler_is_quoted():
+    told = "0/3 nodes are available: 3 Insufficient cpu. preemption: 0/3 nodes are available."
+
+    world = World(pending(message=told), without=("Node",))
+
+    assert world.finding("pod-unschedulable").message.endswith("says: 0/3 nodes are available: 3 Insufficient cpu.")
+
+
+def test_pod_unschedulable_is_quiet_while_an_autoscaler_may_add_a_node():
+    objects = rolled_out(kit.deployment(resources=cpu("64")), partial(unscheduled, since=ago(minutes=2)))
+    world = World(NODE, objects)
+    assert world.findings() == []
+
+    assert world.put(event(objects[-1], "TriggeredScaleUp", kind="Normal")).wait(minutes=5).findings() == []
+    assert world.wait(minutes=4).roots == [("pod-unschedulable", "web")]
+
+
+def test_pod_unschedulable_is_quiet_behind_a_scheduling_gate():
+    assert World(NODE, kit.pod(pod={"schedulingGates": [{"name": "queue"}]})).findings() == []
+
+
+def failed(owner, name, reason, message, born, at):
+    status = {"phase": "Failed", "reason": reason, "message": message}
+    status["conditions"] = [condition("Ready", "False", "PodFailed", since=ago(minutes=at))]
+    pod = merged(kit.pod(name), {"metadata": {"creationTimestamp": ago(minutes=born)}, "status": status})
+    return owned_by(merged(pod, {"spec": {"nodeName": "node-1"}}), owner)
+
+
+def test_pods_that_a_kubelet_keeps_turning_away_are_found_until_one_starts():
+    workload = kit.deployment(pod={"nodeName": "node-1"})
+    objects = rolled_out(workload, pods=0)
+    told = "Pod was rejected: Node didn't have enough resource: cpu, requested: 4000, used: 120, capacity: 2000"
+    world = World(NODE, objects, [failed(objects[1], f"web-{n}", "OutOfcpu", told, 5, 5) for n in range(3)])
+    assert "requested: 4000, capacity: 2000" in world.finding("pod-unschedulable").message
+
+    assert world.put(rolled_out(workload, partial(running, since=ago(minutes=1)))).findings() == []
+
+
+def preempted(name, minutes):
+    return event(kit.pod(name), "Preempted", "Preempted by pod 1 on node node-1", "Normal", ago(minutes=minutes))
+
+
+def test_pod_preempted_fires_on_the_third_round_and_ends_after_ten_quiet_minutes():
+    world = World(NODE, rolled_out(kit.deployment()), [preempted(f"web-rev1-{n}x", n) for n in (9, 5, 1)])
+    assert "It has no priorityClassName" in world.finding("pod-preempted").message
+
+    assert world.wait(minutes=10).findings() == []
+
+
+def test_pod_preempted_fires_for_a_chain_of_evictions():
+    objects = rolled_out(kit.deployment())
+    told = 'Usage of EmptyDir volume "cache" exceeds the limit "1Mi". '
+    evicted = [failed(objects[1], f"web-{n}", "Evicted", told, n + 1, n) for n in (3, 2, 1)]
+
+    assert 'volume "cache" exceeds the limit "1Mi"' in World(NODE, objects, evicted).finding("pod-preempted").message
+
+
+def test_a_preemption_is_the_root_for_the_replacement_that_finds_no_room():
+    replacement = rolled_out(kit.deployment(resources=cpu("1")), partial(unscheduled, since=ago(minutes=20)))
+
+    world = World(NODE, running(kit.pod("vip", resources=cpu("2"))), replacement, preempted("web-rev1-x", 20))
+
+    assert world.roots == [("pod-preempted", "web")]
+    assert "requests 1 cpu" in world.finding("pod-preempted").message
+
+
+def test_pod_preempted_is_quiet_for_one_round_that_was_made_good():
+    objects = rolled_out(kit.deployment(replicas=3))
+    evicted = [
+        failed(objects[1], f"web-{n}", "Evicted", "The node was low on resource: memory.", 60, n) for n in (3, 2, 1)
+    ]
+
+    assert World(NODE, objects, evicted).findings() == []
+    assert World(NODE, objects, [preempted(f"web-rev1-{n}x", 1) for n in range(3)]).findings() == []
+
+
+def test_pod_preempted_is_quiet_for_a_workload_with_a_longer_name():
+    others = [preempted(f"web-api-{n}", n) for n in (9, 5, 1)]
+
+    assert World(NODE, rolled_out(kit.deployment()), others).findings() == []
+
+
+def advice(check, workload):
+    return World(NODE, rolled_out(workload), advice=True).findings(check)
+
+
+def preferring(value):
+    wish = {"weight": 1, "preference": requiring("disk", value)["nodeSelectorTerms"][0]}
+    return {"affinity": {"nodeAffinity": {PREFERRED: [wish]}}}
+
+
+def test_node_no_longer_matches_fires_once_the_label_has_changed():
+    (finding,) = advice("node-no-longer-matches", kit.deployment(pod={"nodeSelector": {"disk": "nvme"}}))
+
+    assert "node-1, where nodeSelector disk=nvme no longer holds" in finding.message
+
+
+def test_node_no_longer_matches_is_quiet_while_it_matches():
+    assert advice("node-no-longer-matches", kit.deployment(pod={"nodeSelector": {"disk": "ssd"}})) == []
+
+
+def test_preference_unmet_fires_when_no_pod_got_its_wish():
+    wish = {"weight": 1, "podAffinityTerm": {"labelSelector": WEB, "topologyKey": HOST}}
+    apart = kit.deployment(replicas=2, pod={"affinity": {"podAntiAffinity": {PREFERRED: [wish]}}})
+
+    assert "disk=nvme" in advice("preference-unmet", kit.deployment(pod=preferring("nvme")))[0].message
+    assert f"all are in {HOST}=node-1" in advice("preference-unmet", apart)[0].message
+
+
+def test_preference_unmet_is_quiet_on_a_preferred_node():
+    assert advice("preference-unmet", kit.deployment(pod=preferring("ssd"))) == []
+
+
+def test_tolerates_everything_fires_for_a_toleration_with_no_key():
+    assert advice("tolerates-everything", kit.deployment(pod={"tolerations": [{"operator": "Exists"}]}))
+
+
+def test_tolerates_everything_is_quiet_for_a_daemonset_and_for_a_named_taint():
+    assert advice("tolerates-everything", kit.daemonset(pod={"tolerations": [{"operator": "Exists"}]})) == []
+    assert (
+        advice("tolerates-everything", kit.deployment(pod={"tolerations": [{"key": "a", "operator": "Exists"}]})) == []
+    )
