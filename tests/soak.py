@@ -126,9 +126,7 @@ def main(minutes):
         {name: statistics.median(each[name] for each in part) for name in samples[0]}
         for part in (samples[quarter : 2 * quarter], samples[-quarter:])
     )
-    print(
-        f"{faults} faults, {writes:.0f} report writes; the reports equal a fresh scan, and no series outlives its namespace"
-    )
+    print(f"{faults} faults, {writes:.0f} report writes; reports equal a fresh scan; no series outlives its namespace")
     print(f"second quarter: {early}\nlast quarter:   {late}")
     assert late["memory_mib"] <= GROWTH_ALLOWED * early["memory_mib"]
     assert late["tasks"] <= early["tasks"] + 2

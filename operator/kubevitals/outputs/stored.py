@@ -17,9 +17,10 @@ def _fights(status: ReportStatus) -> tuple[ReportedFinding, ...]:
 
 def fingerprint(labels: Labels, spec: ReportSpec, status: ReportStatus) -> int:
     """Of a report's content, but for what depends on having seen it happen, so a restart rewrites nothing."""
-    if _fights(status):
-        # Each turn of a fight is a new generation, and can make advice come and go.
-        status = replace(status, subject_generation=None, findings=tuple([f for f in status.findings if f.is_fault]))
+    if fights := _fights(status):
+        # Each turn of a fight is a new generation, which other findings can quote and advice can follow.
+        faults = [f if f in fights else replace(f, message="", remedy="") for f in status.findings if f.is_fault]
+        status = replace(status, summary="", conditions=(), subject_generation=None, findings=tuple(faults))
     timeless = replace(
         status,
         since=None,
