@@ -17,15 +17,13 @@ class Alike:
     check: str
     keys: Keys
     diagnose: Callable[[Any, Cluster], Finding | None]
-    across_namespaces: bool = False
 
     def findings(self, record: Record, cluster: Cluster) -> Iterator[Finding]:
         finding = self.diagnose(record, cluster)
         if finding is None:
             return
-        namespace = None if self.across_namespaces else record.namespace or None
         for key in self.keys(record):
-            leader = _leaders(cluster, (self, type(record), namespace, key)).get(finding.summary)
+            leader = _leaders(cluster, (self, type(record), record.namespace or None, key)).get(finding.summary)
             if leader is not None and leader.reference != record.reference:
                 finding.causes = [*finding.causes, Cause(leader, self.check)]
         yield finding

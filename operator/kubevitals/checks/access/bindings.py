@@ -22,7 +22,6 @@ def bound_role_exists(binding: AnyBinding, cluster: Cluster) -> Iterator[Finding
     Advice for the bindings that come with Kubernetes or a managed cluster (`system:` and the like), and for a leftover
     whose ServiceAccounts are gone too.
     """
-    # Its own read, so that a kind that is not covered neither raises nor clears the finding.
     kind = _kind_of(binding.role_ref)
     if (cluster if binding.applied else cluster.seen).get(kind, binding.namespace, binding.role_ref.name) is None:
         yield from _ALIKE.findings(binding, cluster)

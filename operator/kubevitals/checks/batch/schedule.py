@@ -43,7 +43,8 @@ def runs_do_not_pile_up(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]:
     yield Finding(
         "Runs overlap and pile up",
         f'Runs start faster than they finish: with schedule "{cronjob.spec.schedule}" and concurrencyPolicy '
-        f"{cronjob.spec.concurrency_policy}, at least {_A_PILE} are active at once. The oldest is {active[0]}.",
+        f"{cronjob.spec.concurrency_policy}, at least {_A_PILE} are active at once. The oldest is {active[0]}"
+        + (", whose pods fail and are retried." if active[0].status.failed else "."),
         remedy="Set concurrencyPolicy to Forbid or Replace, bound each run with activeDeadlineSeconds, and delete the "
         f"runs that hang. See what the oldest is doing: {kubectl(cronjob.namespace, 'logs', active[0].target)}",
         field="spec.concurrencyPolicy",

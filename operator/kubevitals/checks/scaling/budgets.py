@@ -15,8 +15,6 @@ from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.scaling import Budget
 from kubevitals.model.text import counted, kubectl, listed
 
-_CORDON_TAINTS = ("node.kubernetes.io/unschedulable", "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted")
-
 
 @check("budget-blocks-eviction", on=Budget, severity=WARNING, hold=PATIENT, fields=["minAvailable", "maxUnavailable"])
 def budget_lets_pods_go(budget: Budget, cluster: Cluster) -> Iterator[Finding]:
@@ -57,14 +55,13 @@ def budget_lets_pods_go(budget: Budget, cluster: Cluster) -> Iterator[Finding]:
 def _cordoned_nodes(cluster: Cluster, _: None) -> dict[str, datetime | None]:
     """Each with the time at which it was cordoned."""
     return {
-        node.name: earliest(each.time_added for each in node.spec.taints if each.key in _CORDON_TAINTS)
-        or node.last_written
+        node.name: earliest(each.time_added for each in node.spec.taints if each.passing) or node.last_written
         for node in cluster.seen.lookup(Node, None, _by_cordon, True)
     }
 
 
 def _by_cordon(node: Node) -> tuple[bool]:
-    return (node.spec.unschedulable or any(each.key in _CORDON_TAINTS for each in node.spec.taints),)
+    return (node.withdrawn,)
 
 
 def _is_held(pod: Pod, budget: Budget) -> bool:
