@@ -5,7 +5,6 @@ from tests.cases import PASTE, Case
 from tests.cases.reconciliation import owned, reference_to, resource
 
 COMMON = [kit.crd("Bucket")]
-MUTE_NODE = kit.node("mute", taint="dedicated")
 CLEAN_UP = "example.com/clean-up"
 STUBBORN = {"command": kit.sh("trap '' TERM; sleep 1d & wait"), "pod": {"terminationGracePeriodSeconds": 3600}}
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -159,7 +158,7 @@ CASES = [
     Case("ok-namespace-long-grace", [kit.deployment(**STUBBORN)], then=rolled_out_then_deleted("namespace/{}")),
     Case(
         "namespace-own-finalizer",
-        [],
+        [kit.config_map()],
         then=namespace_with_a_finalizer_of_its_own,
         cause="namespace-stuck",
         says=["example.com/billing", "spec.finalizers"],

@@ -12,6 +12,8 @@ ONE_TO_A_NODE = {
         }
     }
 }
+MUTE_NODE = kit.node("mute", taint="dedicated")
+ON_MUTE_NODE = {"nodeSelector": {"kubernetes.io/hostname": "mute"}, "tolerations": [{"key": "dedicated"}]}
 SURGE = {"updateStrategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}}
 
 
@@ -75,8 +77,25 @@ CASES = [
     Case("ok-rolled-out", [kit.deployment()], then=restart("deploy/web", finishes=True)),
     Case("ok-created-paused", [kit.deployment(spec={"paused": True})]),
     Case(
-        "ok-gated",
-        [kit.deployment(spec={"progressDeadlineSeconds": 5}, pod=GATED), kit.statefulset(replicas=2, pod=GATED)],
+        "gate-never-lifted",
+        [kit.deployment(spec={"progressDeadlineSeconds": 5}, pod=GATED)],
+        cause="rollout-stalled",
+        says=["progressDeadlineSeconds", "example.com/queue"],
+        mend=lambda stage: stage.apply(kit.deployment()),
+    ),
+    Case(
+        "replica-never-starts",
+        [kit.statefulset(pod=GATED)],
+        cause="replicas-unavailable",
+        says=["0 of 1", "db-0"],
+        mend=lambda stage: stage.patch("pod/db-0", {"spec": {"schedulingGates": None}}),
+    ),
+    Case(
+        "volume-on-the-old-node",
+        [kit.volume("one-node"), kit.claim(storage_class="one-node"), kit.deployment(**kit.uses())],
+        then=release("deploy/web", kit.deployment(**kit.uses(pod=ON_MUTE_NODE))),
+        cause="rollout-deadlock",
+        says=["ReadWriteOnce", "node-1", "mute", "Recreate"],
     ),
     Case(
         "exclusive-claim-deadlock",

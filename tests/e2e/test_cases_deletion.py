@@ -1,7 +1,8 @@
 import pytest
 
-from tests.cases.deletion import CASES, COMMON, MUTE_NODE
+from tests.cases.deletion import CASES, COMMON
 from tests.cases.player import suite
+from tests.cases.rollouts import MUTE_NODE
 from tests.harness import kept_alive
 
 globals().update(suite(CASES, [*COMMON, MUTE_NODE], timeout=45))

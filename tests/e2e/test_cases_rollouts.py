@@ -1,4 +1,13 @@
-from tests.cases.player import suite
-from tests.cases.rollouts import CASES
+import pytest
 
-globals().update(suite(CASES, timeout=45))
+from tests.cases.player import suite
+from tests.cases.rollouts import CASES, MUTE_NODE
+from tests.harness import kept_alive
+
+globals().update(suite(CASES, [MUTE_NODE], timeout=45))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def node_reports(cluster):
+    with kept_alive(cluster, "mute"):
+        yield

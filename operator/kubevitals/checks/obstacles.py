@@ -11,6 +11,7 @@ from kubevitals.kinds.nodes import Node
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.podspec import PodSpec
 from kubevitals.kinds.storage import Claim
+from kubevitals.kinds.workloads import StatefulSet
 
 
 def outside_obstacles(pods: Iterable[Pod], cluster: Cluster) -> list[Cause]:
@@ -32,10 +33,22 @@ def outside_obstacles(pods: Iterable[Pod], cluster: Cluster) -> list[Cause]:
 def obstacles_of(fleet: Fleet, cluster: Cluster) -> list[Cause]:
     """Every specific fault that could keep the fleet's pods from being ready."""
     causes = [Cause(fleet.subject), *outside_obstacles(fleet.unready, cluster)]
+    if isinstance(fleet.subject, StatefulSet):
+        causes += _claims_of_next_pod(fleet.subject, fleet, cluster)
     if fleet.leaving:
         # A StatefulSet, a DaemonSet and the Recreate strategy all wait for the old pod to go.
         causes.append(Cause(fleet.subject, "pod-stuck-terminating", "finalizer-stuck"))
     return [*causes, Cause(fleet.subject, "generation-lag", "controller-silent")]
+
+
+def _claims_of_next_pod(statefulset: StatefulSet, fleet: Fleet, cluster: Cluster) -> list[Cause]:
+    """The controller makes no pod whose claim is still being deleted."""
+    first, present = statefulset.spec.ordinals.start, {pod.name for pod in fleet.pods}
+    wanted = (f"{statefulset.name}-{ordinal}" for ordinal in range(first, first + statefulset.desired))
+    missing = next((name for name in wanted if name not in present), None)
+    names = [f"{each.metadata.name}-{missing}" for each in statefulset.spec.volume_claim_templates if missing]
+    claims = (cluster.seen.get(Claim, statefulset.namespace, name) for name in names)
+    return [Cause(claim, "finalizer-stuck") for claim in claims if claim and claim.deleting]
 
 
 def not_serving(workload: Record) -> list[Cause]:

@@ -72,6 +72,8 @@ def _state_of(record: Record) -> tuple[Health, str]:
 
 def _of_replicated(workload: Replicated) -> tuple[Health, str]:
     status, desired = workload.status, workload.desired
+    if workload.idle and desired:
+        return Health.IDLE, "Paused, with no pods"
     if workload.idle:
         return Health.IDLE, "No eligible node" if isinstance(workload, DaemonSet) else "Scaled to zero"
     ready = f"{status.ready_replicas}/{desired} ready"

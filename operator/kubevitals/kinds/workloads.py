@@ -119,6 +119,12 @@ class Deployment(Replicated):
         return next((each for each in self.status.conditions if each.type == "Progressing"), None)
 
     @property
+    def idle(self) -> bool:
+        """One that is created paused makes no pods."""
+        unborn = self.spec.paused and not self.status.replicas and self.status.condition("ReplicaFailure") is None
+        return self.desired == 0 or unborn
+
+    @property
     def max_unavailable(self) -> int:
         """As a number of pods. A percentage rounds down."""
         written = self.spec.strategy.rolling_update.max_unavailable

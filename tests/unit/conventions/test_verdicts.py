@@ -31,7 +31,6 @@ FAILING = {
     "a word for a status": status("Available=Degraded SomePodsNotReady"),
     "a part, with no summary": status("DatabaseReady=False", "CacheReady=True"),
     "a part's fault, with no summary": status("ResolutionFailed=True"),
-    "a strange type that says it failed": status("SecretWritten=False WriteFailed"),
     "an error listed without a status": status({"type": "ComparisonError", "message": "no such path"}),
     "an error after being ready": status(condition("Ready=True", **EARLIER), condition("Error=True", **LATER)),
     "conditions keyed by type": {"conditions": {"Ready": {"status": "False"}}},
@@ -51,7 +50,6 @@ FAILING = {
     "a list of errors": {"errors": [{"message": "no credentials"}]},
     "stopped by a crash": status("Ready=False CrashLoopBackOff", phase="Stopped"),
     "not admitted by a router": {"ingress": [status("Admitted=False")]},
-    "a strange type of severity Error": status(condition("Tools=False NotRunning", severity="Error")),
     "one of a list of states": {"phase": "Provisioning", "domainStatus": [{"status": "Active"}, {"status": "Failed"}]},
     "one of a map of states": {"statuses": {"proxy": {"state": "Rejected"}}},
     "degraded after a completed rollout": status("Completed=True", phase="Degraded"),
@@ -104,6 +102,8 @@ PROGRESSING = {
     "not yet taken up by a parent": {"parents": [status("Accepted=Unknown Pending")]},
 }
 DOUBTFUL = {
+    "a strange type that says it failed": status("SecretWritten=False WriteFailed"),
+    "a strange type of severity Error": status(condition("Tools=False NotRunning", severity="Error")),
     "a part fails under a good summary": status("Ready=True", "LastBackupSucceeded=False LastBackupFailed"),
     "a part is down under a good phase": status("WorkersHealthy=False Unavailable", phase="Running"),
     "the phase contradicts the summary": status("Ready=True", phase="Error"),

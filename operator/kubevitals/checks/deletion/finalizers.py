@@ -116,9 +116,15 @@ def _finding(record: Record, cluster: Cluster) -> Finding:
     if holders:
         _blame_holders(finding, record, holders)
     else:
-        name = CONTROL_PLANE if finalizer in _BUILT_IN else manager or record.metadata.status_writer
+        name = CONTROL_PLANE if finalizer in _BUILT_IN else _remover(record, manager)
         _blame_controller(finding, record, finalizer, controller_behind(name, record, cluster), cluster)
     return finding
+
+
+def _remover(record: Record, adder: str) -> str:
+    """A finalizer that came with the manifest is removed by the resource's controller, and not by its deployer."""
+    deployed = not adder or any(entry.manager == adder for entry in managers_of(record, "spec"))
+    return (record.metadata.status_writer if deployed and isinstance(record, Custom) else "") or adder
 
 
 def _blame_holders(finding: Finding, record: Record, holders: Sequence[Record]) -> None:

@@ -86,10 +86,10 @@ def _silences(cluster: Cluster, kind: type[Record]) -> dict[str, Record]:
     return silences
 
 
-def _last_change(record: Record) -> str:
-    entries = [entry for entry in managers_of(record, "spec") if entry.time]
-    newest = max(reversed(entries), key=lambda entry: entry.time or NEVER, default=None)
-    return f" The newest write to its spec is by {newest.manager}." if newest else ""
+def _last_changes(records: Sequence[Record]) -> str:
+    dated = ([entry for entry in managers_of(record, "spec") if entry.time] for record in records)
+    newest = [max(reversed(entries), key=lambda entry: entry.time or NEVER) for entries in dated if entries]
+    return f" The spec was last written by {listed(entry.manager for entry in newest)}." if newest else ""
 
 
 @check(
@@ -122,7 +122,7 @@ def change_is_observed(record: Record, cluster: Cluster) -> Iterator[Finding]:
     wrote = f" Its status was last written by {writer}." if writer else ""
     yield Finding(
         f"Generation {generation} is not observed",
-        f"Its generation is {generation}, but {seen}.{_last_change(record)}{wrote} {controller.words}".rstrip(),
+        f"Its generation is {generation}, but {seen}.{_last_changes([record])}{wrote} {controller.words}".rstrip(),
         remedy=controller.remedy,
         field="spec",
         hold=_patience(type(record)),
@@ -154,8 +154,8 @@ def controller_answers(record: Record, cluster: Cluster) -> Iterator[Finding]:
         wrote = f" Their status was last written by {writer}." if writer else ""
         yield Finding(
             f"No controller answers for {waiting}",
-            f"{waiting} have an observedGeneration behind their generation, and none advances: {names}.{wrote} "
-            f"{controller.words}".rstrip(),
+            f"{waiting} have an observedGeneration behind their generation, and none advances: {names}."
+            f"{_last_changes(group[:10])}{wrote} {controller.words}".rstrip(),
             remedy=controller.remedy,
             since=_silent_since(group),
             causes=controller.causes,

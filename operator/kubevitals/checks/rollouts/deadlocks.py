@@ -6,12 +6,14 @@ from datetime import timedelta
 from itertools import chain
 from typing import NamedTuple
 
-from kubevitals.checks.api import CONCLUSIVE, PATIENT, WARNING, Cause, Finding, check
+from kubevitals.checks.api import BRIEF, CONCLUSIVE, PATIENT, WARNING, Cause, Finding, check
 from kubevitals.checks.obstacles import outside_obstacles
 from kubevitals.checks.scheduling.constraints import Constraint, untolerated
 from kubevitals.checks.scheduling.neighbours import Apart, HostPort, neighbour_constraints
 from kubevitals.checks.scheduling.node_traits import trait_constraints
 from kubevitals.checks.scheduling.room import size_constraints
+from kubevitals.checks.scheduling.volumes import volume_constraints
+from kubevitals.checks.storage.users import awaits_volumes, past_mounting
 from kubevitals.cluster.subjects import Fleet, fleet_of
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.nodes import Node
@@ -121,16 +123,11 @@ def _for_claims(pod: Pod, old: Sequence[Pod], cluster: Cluster) -> Iterator[_Con
         if "ReadWriteOncePod" in modes:
             words = f"needs {claim}, which is ReadWriteOncePod and in use"
             yield _Contest(holder, what, words, CONCLUSIVE, is_volume=True)
-        elif modes == {"ReadWriteOnce"} and elsewhere and _waits_for_volumes(pod):
+        elif modes == {"ReadWriteOnce"} and elsewhere and awaits_volumes(pod) and not past_mounting(pod, cluster):
             # Some volumes mount on two nodes whatever their access mode says, so only a refusal is conclusive.
-            hold = CONCLUSIVE if cluster.events(pod, "FailedAttachVolume") else PATIENT
+            hold = CONCLUSIVE if cluster.events(pod, "FailedAttachVolume") else BRIEF
             words = f"needs {claim} on node {pod.node}, but it is ReadWriteOnce and in use on node {holder.node}"
             yield _Contest(holder, what, words, hold, is_volume=True)
-
-
-def _waits_for_volumes(pod: Pod) -> bool:
-    """The kubelet makes a pod's sandbox once its volumes are mounted. The condition is kept only while it is false."""
-    return not pod.status.container_statuses or pod.status.condition("PodReadyToStartContainers") is not None
 
 
 def _for_places(pod: Pod, old: Sequence[Pod], cluster: Cluster) -> Iterator[_Contest]:
@@ -138,7 +135,8 @@ def _for_places(pod: Pod, old: Sequence[Pod], cluster: Cluster) -> Iterator[_Con
     scheduled = pod.status.condition("PodScheduled")
     if scheduled is None or scheduled.reason != "Unschedulable":
         return
-    constraints = [*trait_constraints(pod, cluster), *size_constraints(pod), *neighbour_constraints(pod, cluster)]
+    constraints = [*trait_constraints(pod), *volume_constraints(pod, cluster), *size_constraints(pod)]
+    constraints += neighbour_constraints(pod, cluster)
     outgoing = {each.metadata.uid for each in old}
     for holder in old:
         if (node := cluster.seen.get(Node, "", holder.node)) is None or untolerated(pod.spec, node):

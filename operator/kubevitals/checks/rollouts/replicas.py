@@ -10,16 +10,22 @@ from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.nodes import Node
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.workloads import DaemonSet, Deployment, Replicated, StatefulSet
-from kubevitals.model.text import counted, kubectl
+from kubevitals.model.text import counted, kubectl, listed
 
 
 def short_of_replicas(workload: Replicated) -> bool:
-    return workload.status.ready_replicas < workload.desired
+    return workload.status.ready_replicas < workload.desired and not workload.idle
 
 
-def waits_on_purpose(fleet: Fleet) -> bool:
-    """Whether all that is unready is held by a scheduling gate, as a queue holds pods until their turn."""
-    return bool(fleet.unready) and all(pod.spec.scheduling_gates for pod in fleet.unready)
+def still_pending(fleet: Fleet) -> str:
+    """A sentence on the pods that have not started. No other check speaks of a scheduling gate."""
+    pending = [pod for pod in fleet.unready if pod.status.phase == "Pending"]
+    if not pending:
+        return ""
+    gates = listed(gate.name for pod in pending for gate in pod.spec.scheduling_gates)
+    nodes = listed(pod.node for pod in pending if pod.node)
+    where = f", held by schedulingGates {gates}" if gates else f" on {nodes}" if nodes else ""
+    return f" {listed(pod.name for pod in pending)} {'is' if len(pending) == 1 else 'are'} Pending{where}."
 
 
 @check("replicas-unavailable", on=Replicated, when=short_of_replicas, severity=WARNING, hold=LONG, fields=["replicas"])
@@ -30,13 +36,11 @@ def enough_replicas_are_ready(workload: Replicated, cluster: Cluster) -> Iterato
     This is usually the symptom of a more specific finding. By itself it is reported after ten minutes, or later if a
     startup probe, a progress deadline or a grace period allows more.
 
-    Quiet for zero replicas, a DaemonSet with no eligible node, pods on nodes that are joining or leaving, pods behind a
-    scheduling gate, and evicted pods that have been replaced.
+    Quiet for zero replicas, a DaemonSet with no eligible node, pods on nodes that are joining or leaving, and evicted
+    pods that have been replaced.
     """
     fleet = fleet_of(workload, cluster)
     ready, desired = workload.status.ready_replicas, workload.desired
-    if waits_on_purpose(fleet) or _never_started(workload):
-        return
     late = [pod for pod in fleet.unready if not (isinstance(workload, DaemonSet) and _node_in_transit(pod, cluster))]
     if len(fleet.pods) - len(late) >= desired:
         return
@@ -45,19 +49,13 @@ def enough_replicas_are_ready(workload: Replicated, cluster: Cluster) -> Iterato
         hold = max(hold, timedelta(seconds=workload.spec.progress_deadline_seconds))
     yield Finding(
         f"{ready}/{desired} ready",
-        f"{ready} of {counted(desired, 'pod')} {'is' if ready == 1 else 'are'} ready.",
+        f"{ready} of {counted(desired, 'pod')} {'is' if ready == 1 else 'are'} ready.{still_pending(fleet)}",
         remedy=f"See what holds the pods back: {kubectl(workload.namespace, 'describe', workload.target)}",
         since=earliest(pod.unready_since for pod in late) or _missing_since(workload, fleet, hold, cluster),
         severity=WARNING if ready else CRITICAL,
         hold=hold,
         causes=[*obstacles_of(fleet, cluster), Cause(workload, "rollout-stalled")],
     )
-
-
-def _never_started(workload: Replicated) -> bool:
-    """A Deployment that is created paused makes no ReplicaSet."""
-    paused = isinstance(workload, Deployment) and workload.spec.paused
-    return paused and not workload.status.replicas and workload.status.condition("ReplicaFailure") is None
 
 
 def _node_in_transit(pod: Pod, cluster: Cluster) -> bool:

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from kubevitals.checks.api import BRIEF, CONCLUSIVE, LONG, WARNING, Finding, check, latest
 from kubevitals.checks.obstacles import declared_patience, obstacles_of
-from kubevitals.checks.rollouts.replicas import waits_on_purpose
+from kubevitals.checks.rollouts.replicas import still_pending
 from kubevitals.checks.standing import lags
 from kubevitals.cluster.subjects import fleet_of
 from kubevitals.cluster.view import Cluster
@@ -46,21 +46,19 @@ def rollout_moves(deployment: Deployment, cluster: Cluster) -> Iterator[Finding]
     and no condition, so their rollout counts as stalled when pods are left to update and none has been created or
     become ready for ten minutes.
 
-    Quiet for a paused Deployment, `OnDelete`, a partition that has been reached, pods behind a scheduling gate, and a
-    slow rollout that still moves. A startup probe or a grace period that allows more time extends the wait.
+    Quiet for a paused Deployment, `OnDelete`, a partition that has been reached, and a slow rollout that still
+    moves. A startup probe or a grace period that allows more time extends the wait.
     """
     progress, status = deployment.progress, deployment.status
     done = status.replicas == status.updated_replicas == status.available_replicas == deployment.desired
     if progress is None or done or deployment.spec.paused or deployment.idle or lags(deployment):
         return
     fleet = fleet_of(deployment, cluster)
-    if waits_on_purpose(fleet):
-        return
     since = progress.last_transition_time
     patience = declared_patience(deployment.template.spec)
     allowed = [pod.metadata.created + patience for pod in fleet.unready if pod.metadata.created]
     if deployment.spec.strategy.type == "Recreate":
-        allowed += (each.metadata.deleted for each in fleet.leaving if each.metadata.deleted)
+        allowed += (each.metadata.deleted + BRIEF for each in fleet.leaving if each.metadata.deleted)
     if allowed and not cluster.passed(max(allowed)) and not any(pod.restarted for pod in fleet.unready):
         return
     old = status.replicas - status.updated_replicas
@@ -70,7 +68,7 @@ def rollout_moves(deployment: Deployment, cluster: Cluster) -> Iterator[Finding]
     yield Finding(
         _SUMMARY,
         f"No progress for the {deployment.spec.progress_deadline_seconds} s of progressDeadlineSeconds "
-        f"(ProgressDeadlineExceeded).{left}",
+        f"(ProgressDeadlineExceeded).{left}{still_pending(fleet)}",
         remedy=_remedy(deployment) if has_history else f"See what holds the pods back: {describe}",
         since=since,
         causes=obstacles_of(fleet, cluster),
@@ -80,7 +78,7 @@ def rollout_moves(deployment: Deployment, cluster: Cluster) -> Iterator[Finding]
 @rollout_moves.also(on=(StatefulSet, DaemonSet), when=_rolling)
 def pods_are_replaced(workload: StatefulSet | DaemonSet, cluster: Cluster) -> Iterator[Finding]:
     fleet = fleet_of(workload, cluster)
-    if lags(workload) or workload.idle or waits_on_purpose(fleet) or not cluster.covers(Pod, workload.namespace):
+    if lags(workload) or workload.idle or not cluster.covers(Pod, workload.namespace):
         return
     to_update = workload.desired
     if isinstance(workload, StatefulSet):
@@ -100,9 +98,8 @@ def pods_are_replaced(workload: StatefulSet | DaemonSet, cluster: Cluster) -> It
     rest = timedelta(seconds=workload.spec.min_ready_seconds)
     if moved is None or not cluster.passed(moved + rest + BRIEF):
         return
-    waits = (
-        f" It waits for {listed(each.name for each in waited)}." if (waited := fleet.unready or fleet.leaving) else ""
-    )
+    waited = fleet.unready or fleet.leaving
+    waits = still_pending(fleet) or (f" It waits for {listed(each.name for each in waited)}." if waited else "")
     yield Finding(
         _SUMMARY,
         f"The rollout has stopped with {workload.status.updated_replicas} of {counted(to_update, 'pod')} on the new "
