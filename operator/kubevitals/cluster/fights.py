@@ -92,6 +92,11 @@ def _side(writer: Writer | None) -> str | None:
     return None if writer is None or _scales(writer) else writer.manager
 
 
+def is_scaling_step(change: Change) -> bool:
+    """Whether it is one of an autoscaler's many, which say nothing of a fight."""
+    return _scales(change.writer) and not _is_handover(change)
+
+
 def _is_handover(change: Change) -> bool:
     return change.loser is not None and _side(change.loser) != _side(change.writer)
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from msgspec import Raw
 
 from kubevitals.cluster.changes import Change, Write
-from kubevitals.cluster.fights import contests_after
+from kubevitals.cluster.fights import contests_after, is_scaling_step
 from kubevitals.kinds.base import Contest, Record
 from kubevitals.kinds.fields import FieldPath
 from kubevitals.kinds.pods import Pod
@@ -37,8 +37,7 @@ class _Trail:
             del self.fields[next(once, next(iter(self.fields)))]
         if len(changes) >= MOST_CHANGES:
             # Nor must an autoscaler's many steps push out the times that the field was taken from it.
-            steps = (each for each in changes if each.loser is None and each.writer and each.writer.subresource)
-            changes.remove(next(steps, changes[0]))
+            changes.remove(next(filter(is_scaling_step, changes), changes[0]))
         changes.append(change)
         self.fields[path.text] = path, changes
         return changes

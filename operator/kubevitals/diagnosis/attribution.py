@@ -30,15 +30,17 @@ def changed_by(finding: Finding, about: Record, cluster: Cluster) -> ChangedBy |
     if not finding.field:
         return None
     own = _source(about, finding.field, cluster)
-    places = [own, *(_source(record, path, cluster) for record, path in finding.counterparts)]
+    places = [own]
+    for record, path in finding.counterparts:
+        # Of another namespace, a report tells nothing but references.
+        if record.namespace in ("", about.namespace):
+            places.append(_source(record, path, cluster))
     found = _fighter(places, cluster) or _witnessed(finding, places, cluster) or _owner(own)
     if found is None:
         return None
     (record, path), who = found
     if record.metadata.uid != about.metadata.uid:
         who = replace(who, object=record.reference)
-        if record.namespace and about.namespace and record.namespace != about.namespace:
-            return None  # Of another namespace, a report tells nothing but references.
     if who.object or words_of(path) != words_of(finding.field):
         who = replace(who, field=clipped(printable(path), _LONGEST_PATH))
     return who

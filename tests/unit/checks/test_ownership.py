@@ -65,7 +65,7 @@ def test_field_fight_fires_at_the_third_handover():
 def test_field_fight_fires_though_the_autoscaler_takes_many_steps_between_deploys():
     story = Story(kit.deployment())
     for count in range(2, 20):
-        story.scale(count)
+        story.scale(count, "keda" if count % 2 else AUTOSCALER)
     story.deploy(replicas(1))
     story.scale(3)
 
@@ -169,8 +169,9 @@ def test_further_turns_leave_the_stored_report_as_it_is():
         status = story.world.reports["deployment-web"].status
         return fingerprint({}, None, status), [each.changed_by for each in status.findings if each.changed_by]
 
+    story.world.wait(minutes=3)  # No controller observes its generations here, which is a further finding.
     first = content()
-    for pause in 1, 5, 100, 1:
+    for pause in 1, 5, 30, 1:
         story.deploy(replicas(1), after=pause)
         assert content() == first
         story.scale(3, after=pause)
