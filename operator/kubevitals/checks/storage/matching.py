@@ -1,16 +1,18 @@
 """Why no existing volume binds to a claim, by the rules of the volume controller."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from kubevitals.checks.api import BRIEF, CONCLUSIVE, Cause, Finding
-from kubevitals.cluster.view import Cluster
+from kubevitals.cluster.view import Cluster, derived
 from kubevitals.kinds.quantity import amount
 from kubevitals.kinds.storage import Claim, PersistentVolume
 from kubevitals.model.text import kubectl, listed, nearest
 
 _SHOWN = 2
+_OF_OTHER_CLASSES = 50
+"""How many volumes are compared with a claim whose own class has none."""
 _CLAIM_REF = "spec.claimRef"
 
 
@@ -34,6 +36,32 @@ def _by_phase(volume: PersistentVolume) -> tuple[str]:
 def unbound_volumes(claim: Claim, cluster: Cluster) -> Sequence[PersistentVolume]:
     """Those of the claim's class."""
     return cluster.seen.lookup(PersistentVolume, None, _by_class_if_unbound, claim.class_name or "")
+
+
+def _by_claimant(volume: PersistentVolume) -> list[tuple[str, str]]:
+    holder = volume.spec.claim_ref
+    return [(holder.namespace, holder.name)] if holder and not volume.deleting else []
+
+
+def volumes_remembering(claim: Claim, cluster: Cluster) -> Sequence[PersistentVolume]:
+    return cluster.seen.lookup(PersistentVolume, None, _by_claimant, (claim.namespace, claim.name))
+
+
+@derived
+def _varieties(cluster: Cluster, class_name: str) -> list[PersistentVolume]:
+    """One of each sort of unbound volume in a class, so that many claims are not each compared with many volumes."""
+    sorts: dict[Hashable, PersistentVolume] = {}
+    for each in cluster.seen.lookup(PersistentVolume, None, _by_class_if_unbound, class_name):
+        spec, labels = each.spec, frozenset(each.metadata.labels.items())
+        sorts.setdefault(
+            (each.status.phase, spec.claim_ref is None, each.size, spec.access_modes, spec.volume_mode, labels), each
+        )
+    return list(sorts.values())
+
+
+def candidates_for(claim: Claim, cluster: Cluster) -> list[PersistentVolume]:
+    volumes = (*volumes_remembering(claim, cluster), *_varieties(cluster, claim.class_name or ""))
+    return list({each.name: each for each in volumes}.values())
 
 
 def class_has_volumes(claim: Claim, cluster: Cluster) -> bool:
@@ -74,7 +102,7 @@ def differences(volume: PersistentVolume, claim: Claim) -> Iterator[Difference]:
 
 
 def some_volume_fits(claim: Claim, cluster: Cluster) -> bool:
-    return any(not any(differences(volume, claim)) for volume in unbound_volumes(claim, cluster))
+    return any(not any(differences(volume, claim)) for volume in candidates_for(claim, cluster))
 
 
 def named_volume_fault(claim: Claim, cluster: Cluster, recreate: str) -> Finding | None:
@@ -100,13 +128,13 @@ def named_volume_fault(claim: Claim, cluster: Cluster, recreate: str) -> Finding
 
 def no_fitting_volume(claim: Claim, cluster: Cluster, premise: str, recreate: str) -> Finding:
     """For a claim that nothing provisions. `premise` is the sentence that says why not."""
-    candidates = unbound_volumes(claim, cluster)
+    candidates = candidates_for(claim, cluster)
     wanted = f"{claim.size}, {listed(claim.spec.access_modes)}"
     premise += f" No PersistentVolume fits it ({wanted})."
     if not candidates and claim.class_name and class_has_volumes(claim, cluster):
         premise += " Every volume of the class is bound to another claim."
     else:
-        candidates = candidates or available_volumes(cluster)
+        candidates = candidates or list(available_volumes(cluster)[:_OF_OTHER_CLASSES])
     return _misfit(claim, candidates, premise, recreate)
 
 

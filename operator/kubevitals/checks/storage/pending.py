@@ -19,7 +19,7 @@ from kubevitals.checks.storage import matching
 from kubevitals.checks.storage.provisioning import NO_SUCH_CLASS, provisioner_fault, source_fault
 from kubevitals.checks.storage.users import maker_of, off_on_purpose, pods_using
 from kubevitals.cluster.subjects import subject_of
-from kubevitals.cluster.view import Cluster
+from kubevitals.cluster.view import Cluster, derived
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.storage import Claim, PersistentVolume, StorageClass
 from kubevitals.model.text import kubectl, listed, nearest
@@ -123,6 +123,11 @@ def _class_names(cluster: Cluster) -> list[str]:
     return [each.name for each in cluster.seen.all(StorageClass)]
 
 
+@derived
+def _class_meant(cluster: Cluster, name: str) -> str | None:
+    return nearest(name, [*_class_names(cluster), *(each.class_name for each in matching.available_volumes(cluster))])
+
+
 def _class_missing(claim: Claim, name: str, cluster: Cluster) -> Finding:
     if matching.some_volume_fits(claim, cluster):
         return _unexplained(claim)
@@ -131,7 +136,7 @@ def _class_missing(claim: Claim, name: str, cluster: Cluster) -> Finding:
         premise = f'No StorageClass "{name}" exists, so the claim needs a hand-made volume of that class.'
         return matching.no_fitting_volume(claim, cluster, premise, recreate)
     classes = _class_names(cluster)
-    meant = nearest(name, [*classes, *(each.class_name for each in matching.available_volumes(cluster))])
+    meant = _class_meant(cluster, name)
     hint = f' Did you mean "{meant}"?' if meant else f" The classes are {listed(classes, 6)}." if classes else ""
     return Finding(
         f'StorageClass "{name}" does not exist' + (f'; "{meant}"?' if meant else ""),
@@ -173,7 +178,7 @@ def _classless(claim: Claim, cluster: Cluster) -> Finding:
         "No storageClassName, and no default StorageClass",
         "The claim has no storageClassName, and no default StorageClass has been given to it."
         + (f" The classes are {listed(classes, 6)}." if classes else "")
-        + matching.describe_closest(claim, matching.unbound_volumes(claim, cluster)),
+        + matching.describe_closest(claim, matching.candidates_for(claim, cluster)),
         remedy="Set storageClassName, which is allowed while it is unset; or make a class the default with the "
         "annotation storageclass.kubernetes.io/is-default-class=true, which also reaches claims that already wait.",
         field=_CLASS,

@@ -2,7 +2,7 @@
 
 from kubevitals.checks.api import BRIEF, CONCLUSIVE, PATIENT, Cause, Finding
 from kubevitals.checks.storage.drivers import quoted
-from kubevitals.checks.storage.matching import describe_closest, remembers, unbound_volumes
+from kubevitals.checks.storage.matching import describe_closest, volumes_remembering
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.snapshots import Snapshot
 from kubevitals.kinds.storage import Claim, DataSource, StorageClass
@@ -54,7 +54,7 @@ def provisioner_fault(claim: Claim, storage_class: StorageClass, cluster: Cluste
     what = f"a volume ({claim.size}, {', '.join(claim.spec.access_modes)})"
     if source := claim.source:
         what += f' from the dataSource, {source.kind} "{source.name}"'
-    earlier = describe_closest(claim, [each for each in unbound_volumes(claim, cluster) if remembers(each, claim)])
+    earlier = describe_closest(claim, volumes_remembering(claim, cluster))
     failures = [e for e in cluster.events(claim, "ProvisioningFailed") if not e.message.startswith(NO_SUCH_CLASS)]
     if failures:
         return Finding(
