@@ -1,25 +1,106 @@
 """The command line."""
 
 import gc
+import io
+import logging
+import os
+import shlex
 import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from kubevitals import __version__
 from kubevitals.commands.crds import crds
+from kubevitals.commands.explain import explain
+from kubevitals.commands.owners import owners
+from kubevitals.commands.rbac import rbac
 from kubevitals.commands.run import run
 from kubevitals.commands.scan import scan
+from kubevitals.commands.wait import wait
+from kubevitals.commands.why import why
 from kubevitals.model.errors import Trouble
+from kubevitals.outputs.terminal import DEBUG_VARIABLE
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (scan, run, crds):
-    app.command()(command)
+_COMPLETION_VARIABLE = "_KUBEVITALS_COMPLETE"
+_NO_FILE_NAMES, _FILE_NAMES = ":4", ":0"
+"""The last line of a completion for kubectl: what its shell may offer besides."""
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"kubevitals {__version__}")
+        raise typer.Exit
+
+
+def _start(
+    context: typer.Context,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Says what is broken in a Kubernetes cluster, the one root cause, who changed it, and the fix.
+
+    \b
+    Examples:
+      kubevitals scan -A                  what is broken, in all namespaces
+      kubevitals why deploy/checkout      one object, from symptom to cause
+      kubevitals scan -f dump.yaml        saved objects or manifests
+      kubevitals wait deploy/checkout     a rollout, in a pipeline
+    """
+    if context.invoked_subcommand != "run" and not os.environ.get(DEBUG_VARIABLE):
+        # The commands put in their own words whatever is logged.
+        logging.disable()
+
+
+def _app(*, plugin: bool) -> typer.Typer:
+    app = typer.Typer(
+        callback=_start,
+        no_args_is_help=True,
+        add_completion=not plugin,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for command in (scan, why, wait, owners, explain, run, rbac, crds):
+        app.command()(command)
+    return app
 
 
 def main() -> None:
     # Records hold no cycles, and loading makes them by the million.
     gc.set_threshold(100_000, 20, 100)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    plugin = Path(sys.argv[0]).stem == "kubectl-vitals"
     try:
-        app()
+        _app(plugin=plugin)(prog_name="kubectl vitals" if plugin else "kubevitals")
     except Trouble as trouble:
-        print(f"kubevitals: {trouble}", file=sys.stderr)
-        sys.exit(2)
+        _give_up(str(trouble))
+    except Exception as error:
+        # Python's own exit code for this is 1, which a pipeline would take for a verdict.
+        if os.environ.get(DEBUG_VARIABLE):
+            logging.getLogger(__name__).exception("Unexpected error")
+        _give_up(f"Stopped by {error!r}. If that is a bug, {DEBUG_VARIABLE}=1 shows where.")
+
+
+def complete_for_kubectl() -> None:
+    """`kubectl_complete-vitals`, which kubectl runs with the words so far when Tab is pressed."""
+    words = sys.argv[1:] or [""]
+    if words[-2:-1] in (["-f"], ["--filename"], ["--kubeconfig"]):
+        print(_FILE_NAMES)
+        return
+    os.environ[_COMPLETION_VARIABLE] = "complete_bash"
+    os.environ.update(COMP_WORDS=shlex.join(["kubevitals", *words]), COMP_CWORD=str(len(words)))
+    with suppress(SystemExit):
+        _app(plugin=False)(prog_name="kubevitals", complete_var=_COMPLETION_VARIABLE)
+    print(_NO_FILE_NAMES)
+
+
+def _give_up(message: str) -> None:
+    from kubevitals.model.text import printable
+
+    print(f"kubevitals: {printable(message)}", file=sys.stderr)
+    sys.exit(2)

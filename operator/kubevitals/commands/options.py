@@ -1,13 +1,60 @@
 """The options that several commands share."""
 
+import re
+from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 import typer
 
 from kubevitals.model.skipped import SKIPPED_KINDS
 
-Context = Annotated[str | None, typer.Option(help="The kubeconfig context to use.")]
-Kubeconfig = Annotated[str | None, typer.Option(help="The kubeconfig file to use.")]
+_COMMON_KINDS = ("cronjob", "daemonset", "deployment", "ingress", "job", "node", "pod", "pvc", "service", "statefulset")
+_DURATION = re.compile(r"(?:(\d{1,4})h)?(?:(\d{1,6})m)?(?:(\d{1,8})s?)?", re.ASCII)
+
+
+def _moment(text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not a time such as 2027-01-02T06:04:00Z") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def span(text: str) -> timedelta:
+    parts = _DURATION.fullmatch(text)
+    if not text or parts is None:
+        raise typer.BadParameter(f"{text!r} is not a duration such as 90s, 5m or 1h30m")
+    hours, minutes, seconds = (int(each or 0) for each in parts.groups())
+    return timedelta(hours=hours, minutes=minutes, seconds=seconds)
+
+
+def _kinds(incomplete: str) -> list[str]:
+    return [kind for kind in _COMMON_KINDS if kind.startswith(incomplete)]
+
+
+Target = Annotated[
+    list[str],
+    typer.Argument(metavar="KIND/NAME", help="As for kubectl: deploy/web, or deployment web.", autocompletion=_kinds),
+]
+Namespace = Annotated[
+    str | None, typer.Option("--namespace", "-n", metavar="NAME", help="The namespace, if not the context's own.")
+]
+Files = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--filename",
+        "-f",
+        metavar="FILE|DIR|-",
+        help="Read saved objects or manifests, in YAML or JSON, and no cluster. Can be repeated.",
+    ),
+]
+Now = Annotated[
+    datetime | None,
+    typer.Option(parser=_moment, metavar="TIME", help="Judge as at this time. For files, the default is their newest."),
+]
+Advice = Annotated[bool, typer.Option("--advice", help="Show advice too. It never changes the exit code.")]
+Context = Annotated[str | None, typer.Option(metavar="NAME", help="The kubeconfig context to use.")]
+Kubeconfig = Annotated[str | None, typer.Option(metavar="FILE", help="The kubeconfig file to use.")]
 Secrets = Annotated[
     bool, typer.Option("--secrets", help="List the names of Secrets too. The right that this needs covers their data.")
 ]

@@ -1,14 +1,24 @@
 """`kubevitals scan`."""
 
-import asyncio
-import sys
-from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kubevitals.commands.options import Context, Kubeconfig, Secrets, SkipKind, skipped_kinds
+from kubevitals.commands.options import (
+    Advice,
+    Context,
+    Files,
+    Kubeconfig,
+    Namespace,
+    Now,
+    Secrets,
+    SkipKind,
+    skipped_kinds,
+)
+
+if TYPE_CHECKING:
+    from kubevitals.commands.scanned import Scanned
 
 
 class Format(StrEnum):
@@ -18,61 +28,67 @@ class Format(StrEnum):
 
 
 def scan(
-    namespace: Annotated[str | None, typer.Option("--namespace", "-n")] = None,
-    all_namespaces: Annotated[bool, typer.Option("--all-namespaces", "-A")] = False,
-    files: Annotated[list[str] | None, typer.Option("--filename", "-f")] = None,
-    now: Annotated[str | None, typer.Option()] = None,
-    output: Annotated[Format, typer.Option("--output", "-o")] = Format.TABLE,
-    advice: Annotated[bool, typer.Option("--advice")] = False,
+    namespace: Namespace = None,
+    all_namespaces: Annotated[bool, typer.Option("--all-namespaces", "-A", help="Scan the whole cluster.")] = False,
+    files: Files = None,
+    now: Now = None,
+    output: Annotated[
+        Format, typer.Option("--output", "-o", help="json and yaml give a List of HealthReports.")
+    ] = Format.TABLE,
+    advice: Advice = False,
     secrets: Secrets = False,
     skip_kind: SkipKind = None,
     context: Context = None,
     kubeconfig: Kubeconfig = None,
 ) -> None:
-    """Diagnose the current context once, or saved objects."""
-    import msgspec
-    import yaml
+    """Find what is broken, and its root causes.
 
-    from kubevitals.cluster.picture import Picture
-    from kubevitals.diagnosis.engine import Engine
-    from kubevitals.outputs.manifests import manifest_of
-    from kubevitals.sources.files import load_files
+    It needs nothing installed in the cluster, and writes nothing. Exit code 0: no fault. 1: faults. 2: it could not
+    do the job.
 
-    picture = Picture()
+    \b
+    Examples:
+      kubevitals scan -n shop
+      kubevitals scan -A -o json
+      kubevitals scan -f dump.yaml
+      helm template ./chart | kubevitals scan -f - --advice
+    """
+    from kubevitals.outputs.terminal.page import working
 
-    async def list_live() -> str | None:
-        from kubevitals.api.client import Client
-        from kubevitals.api.login import log_in
+    async def scan_live() -> "Scanned":
+        from kubevitals.commands.connection import connected
+        from kubevitals.commands.from_cluster import scan_cluster, scan_namespace
         from kubevitals.sources.live.scope import Scope
-        from kubevitals.sources.live.snapshot import take_snapshot
 
-        login = await log_in(kubeconfig, context)
-        chosen = None if all_namespaces else namespace or login.namespace
-        scope = Scope((chosen,) if chosen else (), secrets=secrets, skipped_kinds=skipped_kinds(skip_kind))
-        async with Client(login) as client:
-            await take_snapshot(client, picture, scope)
-        return chosen
+        scope = Scope(secrets=secrets, skipped_kinds=skipped_kinds(skip_kind))
+        async with connected(kubeconfig, context, namespace) as connection:
+            return await (scan_cluster if all_namespaces else scan_namespace)(connection, scope, now, advice=advice)
 
-    if files:
-        moment = load_files(files, picture)
+    with working("Reading the files" if files else "Reading the cluster"):
+        if files:
+            from kubevitals.commands import from_files
+
+            chosen = None if all_namespaces else namespace
+            scanned = from_files.scan(files, chosen, now, skipped_kinds(skip_kind), advice=advice)
+        else:
+            import asyncio
+
+            scanned = asyncio.run(scan_live())
+    _show(scanned, output)
+
+
+def _show(scanned: "Scanned", output: Format) -> None:
+    from kubevitals.outputs.terminal.documents import as_json, as_yaml
+    from kubevitals.outputs.terminal.notes import show_notes
+    from kubevitals.outputs.terminal.page import Page, emit
+    from kubevitals.outputs.terminal.scan import write_scan
+
+    reports = scanned.reports()
+    if output is Format.TABLE:
+        page = Page()
+        write_scan(page, reports, scanned.reports(inside=False), scanned.now, advice=scanned.engine.assessor.advice)
+        page.show()
     else:
-        namespace, moment = asyncio.run(list_live()), datetime.now(UTC)
-    engine = Engine(picture, advice=advice)
-    engine.settle(datetime.fromisoformat(now) if now else moment)
-    reports = [each for each in engine.reports.values() if namespace in (None, each.subject.namespace)]
-    reports.sort(key=lambda each: (each.namespace, each.name))
-    for gap in picture.gaps():
-        print(f"Not covered: {gap.kind} ({gap.state}): {gap.reason}", file=sys.stderr)
-    document = {"apiVersion": "v1", "kind": "List", "items": [manifest_of(each) for each in reports]}
-    if output is Format.JSON:
-        print(msgspec.json.format(msgspec.json.encode(document)).decode())
-    elif output is Format.YAML:
-        print(yaml.safe_dump(msgspec.json.decode(msgspec.json.encode(document)), sort_keys=False))
-    else:
-        for report in reports:
-            status = report.status
-            print(f"{report.namespace}/{report.name}  {status.health}  {status.cause}  {status.summary}")
-            for each in status.findings if advice else report.faults:
-                cause = f" <- {each.caused_by.check} on {each.caused_by.object.name}" if each.caused_by else ""
-                print(f"    {each.severity} {each.check}{cause}: {each.message}\n        Fix: {each.remedy}")
+        emit(as_json(reports) if output is Format.JSON else as_yaml(reports))
+    show_notes(scanned.engine, *scanned.notes)
     raise typer.Exit(1 if any(report.faults for report in reports) else 0)

@@ -1,0 +1,92 @@
+"""What the commands that ask a live cluster about a few objects have in common."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from kubevitals.api.client import Client, path_of
+from kubevitals.api.discovery import Served, first_contact
+from kubevitals.api.errors import ApiError
+from kubevitals.api.login import log_in
+from kubevitals.cluster.picture import Picture
+from kubevitals.cluster.subjects import SubjectKey
+from kubevitals.cluster.tables import EVERYWHERE, State
+from kubevitals.commands.targets import Named, Place, refuse_evidence
+from kubevitals.diagnosis.needs import Need
+from kubevitals.kinds.base import Kind, Part, Record
+from kubevitals.kinds.policies import HealthPolicy
+from kubevitals.kinds.registry import type_for
+from kubevitals.model.errors import Trouble
+from kubevitals.sources.live.inquiry import Inquiry
+from kubevitals.sources.live.scope import Scope
+
+METADATA = "application/json;as={};g=meta.k8s.io;v=v1"
+_MOST_TO_SUGGEST_FROM = 2000
+
+
+class _Name(Part):
+    name: str = ""
+    namespace: str = ""
+
+
+class _Listed(Part):
+    metadata: _Name = _Name()
+
+
+class _Names(Part):
+    items: list[_Listed] | None = None
+
+
+@dataclass
+class Connection:
+    client: Client
+    served: Served
+    namespace: str
+
+    def readable(self, scope: Scope, definitions: Picture | None = None) -> dict[type[Record], Kind]:
+        streams = scope.declared_streams(self.served) + scope.custom_streams(self.served, definitions or Picture())
+        return {stream.record_type: stream.kind for stream in streams}
+
+    def kind_of(self, named: Named) -> Kind:
+        return named.kind_among(versions[0] for versions in self.served.kinds.values())
+
+    async def find(self, named: Named, inquiry: Inquiry) -> SubjectKey:
+        """Fetch the object. To name one is to ask for its kind, even if that is left out otherwise."""
+        kind = self.kind_of(named)
+        record_type = type_for(kind)
+        refuse_evidence(record_type)
+        if record_type not in inquiry.kinds:
+            inquiry.kinds[record_type] = replace(record_type.KIND, version=kind.version)
+        need = Need(record_type, self.namespace if kind.namespaced else EVERYWHERE, named.name)
+        await inquiry.fetch([need, Need(HealthPolicy)])
+        if (coverage := inquiry.coverage_of(need)).state is not State.SYNCED:
+            where = f" in namespace {need.namespace}" if need.namespace else ""
+            raise Trouble(f"Cannot read {kind.name} {named.name}{where}: {coverage.reason}.")
+        if inquiry.picture().table(record_type).get(need.namespace, named.name) is None:
+            raise await self.not_found(named, kind)
+        return record_type, need.namespace, named.name
+
+    async def not_found(self, named: Named, kind: Kind) -> Trouble:
+        beside, namesakes = await asyncio.gather(
+            self._places(kind, self.namespace, {}),
+            self._places(kind, EVERYWHERE, {"fieldSelector": f"metadata.name={named.name}"}),
+        )
+        return named.not_found(kind, self.namespace, beside + namesakes)
+
+    async def _places(self, kind: Kind, namespace: str, query: dict[str, str | int]) -> list[Place]:
+        with suppress(ApiError, msgspec.DecodeError):
+            accept = METADATA.format("PartialObjectMetadataList")
+            body = await self.client.get(path_of(kind, namespace), query | {"limit": _MOST_TO_SUGGEST_FROM}, accept)
+            items = msgspec.json.decode(body, type=_Names).items or ()
+            return [(each.metadata.namespace, each.metadata.name) for each in items]
+        return []
+
+
+@asynccontextmanager
+async def connected(kubeconfig: str | None, context: str | None, namespace: str | None) -> AsyncIterator[Connection]:
+    login = await log_in(kubeconfig, context)
+    async with Client(login) as client:
+        yield Connection(client, await first_contact(client), namespace or login.namespace)

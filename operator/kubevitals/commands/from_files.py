@@ -1,0 +1,74 @@
+"""The commands' work on saved objects."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from msgspec import Raw
+
+from kubevitals.cluster.subjects import key_of
+from kubevitals.cluster.view import Cluster
+from kubevitals.commands.scanned import Scanned
+from kubevitals.commands.targets import Named, refuse_evidence
+from kubevitals.diagnosis.engine import Engine
+from kubevitals.diagnosis.focus import Account, account_of
+from kubevitals.kinds.events import Event
+from kubevitals.kinds.nodes import Node
+from kubevitals.kinds.pods import Pod
+from kubevitals.kinds.storage import Claim
+from kubevitals.model.errors import Trouble
+from kubevitals.model.report import Reference
+from kubevitals.model.text import listed
+from kubevitals.sources.files.loading import Dump, load_files, newer_copies
+from kubevitals.sources.files.objects import read_objects
+
+_MOST_TELLING = (Pod, Event, Node, Claim)
+
+
+def scan(
+    files: Sequence[str], namespace: str | None, now: datetime | None, skipped: Sequence[str], *, advice: bool
+) -> Scanned:
+    dump = load_files(files, namespace or "default", skipped)
+    if namespace and namespace not in dump.namespaces and dump.namespaces:
+        raise Trouble(
+            f'The files hold nothing of namespace "{namespace}", only of {listed(sorted(dump.namespaces), 5)}.'
+        )
+    moment = now or dump.saved_at or datetime.now(UTC)
+    engine = Engine(dump.picture, advice=advice)
+    engine.settle(moment)
+    # Cluster-wide objects in manifests are part of what is about to be applied.
+    return Scanned(engine, moment, namespace if dump.saved_at else None, _notes(dump, now))
+
+
+def account(
+    files: Sequence[str], named: Named, namespace: str | None, now: datetime | None, *, advice: bool
+) -> tuple[Account, datetime, list[str]]:
+    dump = load_files(files, namespace or "default")
+    record = named.among([each for table in dump.picture.tables.values() for each in table], namespace)
+    refuse_evidence(type(record))
+    moment = now or dump.saved_at or datetime.now(UTC)
+    return account_of(record, Cluster(dump.picture), moment, advice=advice), moment, _notes(dump, now)
+
+
+def saved_object(files: Sequence[str], named: Named, namespace: str | None) -> tuple[Reference, Raw, datetime]:
+    """With the time at which the files were saved."""
+    records, namesakes, times = [], {}, []
+    for record, json, newest in newer_copies(read_objects(files, namespace or "default")):
+        records.append(record)
+        times += [newest] if newest else []
+        if record.name == named.name:
+            namesakes[key_of(record)] = json
+    record = named.among(records, namespace)
+    return record.reference, namesakes[key_of(record)], max(times, default=datetime.now(UTC))
+
+
+def _notes(dump: Dump, now: datetime | None) -> list[str]:
+    if dump.saved_at is None:
+        return ["These are manifests, so only the checks that need no status have run."]
+    notes = (
+        []
+        if now
+        else [f"Judged as at {dump.saved_at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC, the newest time in the files."]
+    )
+    if absent := [kind.KIND.plural for kind in _MOST_TELLING if kind not in dump.held]:
+        notes.append(f"Not covered: the files hold no {listed(absent, 4, 'or')}.")
+    return notes

@@ -1,0 +1,74 @@
+"""Finds the object that a command line names, in a cluster or in files."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from kubevitals.cluster.tables import EVERYWHERE
+from kubevitals.kinds.base import Kind, Record
+from kubevitals.kinds.registry import BUILT_IN_GROUPS, declared_types
+from kubevitals.model.errors import Trouble
+from kubevitals.model.report import GROUP
+from kubevitals.model.text import listed, nearest
+from kubevitals.sources.files.objects import plural_of
+
+Place = tuple[str, str]
+"""A namespace and a name."""
+
+
+@dataclass(frozen=True)
+class Named:
+    kind: str
+    name: str
+
+    @classmethod
+    def parse(cls, words: Sequence[str]) -> "Named":
+        parts = words[0].split("/", 1) if len(words) == 1 else list(words)
+        if len(parts) != 2 or not all(parts) or any("/" in part for part in parts):
+            raise Trouble(f'"{" ".join(words)}" does not name one object. Write KIND/NAME, such as deploy/web.')
+        return cls(*parts)
+
+    def kind_among(self, kinds: Iterable[Kind]) -> Kind:
+        """As kubectl does: by name, plural or short name, with or without the group. Built-in kinds come first."""
+        word, _, group = self.kind.lower().partition(".")
+        kinds = sorted(kinds, key=lambda each: (each.group not in BUILT_IN_GROUPS, each.group))
+        for kind in kinds:
+            if word in _words_for(kind) and (
+                not group or f"{kind.group}.".startswith(f"{group}.") or group == f"{kind.version}.{kind.group}"
+            ):
+                return kind
+        near = nearest(word, (each for kind in kinds for each in _words_for(kind)))
+        raise Trouble(f'There is no kind "{self.kind}" here.' + (f' Did you mean "{near}"?' if near else ""))
+
+    def among(self, records: Sequence[Record], namespace: str | None) -> Record:
+        """Of saved objects. With no namespace, the name has to be unique."""
+        kinds = {each.KIND for each in (*declared_types(), *{type(record) for record in records})}
+        kind = self.kind_among(kinds)
+        alike = {(each.namespace, each.name): each for each in records if kind == each.KIND}
+        found = [place for place in alike if place[1] == self.name and (not namespace or place[0] in (namespace, ""))]
+        if not found:
+            raise self.not_found(kind, namespace or EVERYWHERE, list(alike), " in the files")
+        if len(found) > 1:
+            raise Trouble(f"There is a {kind.name} {self.name} in {listed(ns for ns, _ in found)}. Choose one with -n.")
+        return alike[found[0]]
+
+    def not_found(self, kind: Kind, namespace: str, others: Sequence[Place], where: str = "") -> Trouble:
+        namespace = namespace if kind.namespaced else EVERYWHERE
+        words = f'There is no {kind.name} "{self.name}"' + (f" in namespace {namespace}" if namespace else where) + "."
+        if elsewhere := sorted(place for place, name in others if name == self.name):
+            return Trouble(f"{words} There is one in {listed(elsewhere)}: add -n {elsewhere[0]}")
+        names = [name for place, name in others if namespace in (EVERYWHERE, place)]
+        if near := nearest(self.name, names):
+            return Trouble(f"{words} Did you mean {self.kind}/{near}?")
+        return Trouble(words + (f" There {'are' if names[1:] else 'is'} {listed(sorted(names), 5)}." if names else ""))
+
+
+def refuse_evidence(record_type: type[Record]) -> None:
+    kind = record_type.KIND
+    if kind.group == GROUP or not kind.diagnosed:
+        raise Trouble(
+            f"Objects of kind {kind.name} have no health of their own. Name the object that this one is about."
+        )
+
+
+def _words_for(kind: Kind) -> tuple[str, ...]:
+    return kind.name.lower(), plural_of(kind), *kind.short_names

@@ -1,0 +1,49 @@
+"""`kubevitals wait`."""
+
+from datetime import timedelta
+from typing import Annotated
+
+import typer
+
+from kubevitals.commands.options import Context, Kubeconfig, Namespace, Secrets, SkipKind, Target, skipped_kinds, span
+
+
+def wait(
+    target: Target,
+    namespace: Namespace = None,
+    timeout: Annotated[
+        timedelta, typer.Option(parser=span, metavar="DURATION", help="Give up after this long; 0 for never.")
+    ] = "15m",  # type: ignore[assignment]
+    steady: Annotated[
+        timedelta, typer.Option(parser=span, metavar="DURATION", help="Pass only once it has been healthy this long.")
+    ] = "0s",  # type: ignore[assignment]
+    secrets: Secrets = False,
+    skip_kind: SkipKind = None,
+    context: Context = None,
+    kubeconfig: Kubeconfig = None,
+) -> None:
+    """Follow a rollout until it is healthy or has failed.
+
+    Exit code 0: the current generation is rolled out and healthy. 1: it has failed, with the cause, or the time is
+    up. 2: it could not do the job.
+
+    \b
+    Examples:
+      kubectl apply -f app.yaml && kubevitals wait deploy/checkout -n shop
+      kubevitals wait sts/db --timeout 20m --steady 30s
+      kubevitals wait job/migrate
+    """
+    import asyncio
+
+    from kubevitals.commands.connection import connected
+    from kubevitals.commands.following import follow
+    from kubevitals.commands.targets import Named
+    from kubevitals.sources.live.scope import Scope
+
+    named, scope = Named.parse(target), Scope(secrets=secrets, skipped_kinds=skipped_kinds(skip_kind))
+
+    async def arrives() -> bool:
+        async with connected(kubeconfig, context, namespace) as connection:
+            return await follow(connection, scope, named, timeout, steady)
+
+    raise typer.Exit(0 if asyncio.run(arrives()) else 1)

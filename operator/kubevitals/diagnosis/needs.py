@@ -1,0 +1,110 @@
+"""A view that notes what the checks ask for, so that just that can be fetched."""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from kubevitals.checks.scheduling.room import by_node
+from kubevitals.cluster.indices import Keys, by_controller
+from kubevitals.cluster.picture import Picture
+from kubevitals.cluster.tables import EVERYWHERE, State
+from kubevitals.cluster.view import Cluster, R, _by_involved, _Needs
+from kubevitals.kinds.base import Labels, Record
+from kubevitals.kinds.batch import Job
+from kubevitals.kinds.custom import Custom
+from kubevitals.kinds.selectors import Selector
+from kubevitals.kinds.workloads import Replicated
+
+_REVISION_LABEL = "pod-template-hash"
+_JOB_LABEL = "controller-uid"
+
+
+class Need(NamedTuple):
+    """Objects of one kind that a single request can fetch. It may bring more than was asked for, but never less."""
+
+    kind: type[Record]
+    namespace: str = EVERYWHERE
+    name: str = ""
+    labels: tuple[tuple[str, str], ...] = ()
+    fields: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def whole(self) -> "Need":
+        return Need(self.kind, self.namespace)
+
+    @property
+    def breadth(self) -> int:
+        """0 for some objects, 1 for a namespace, 2 for the cluster."""
+        return 0 if self != self.whole else 1 if self.namespace else 2
+
+
+class Asking(Cluster):
+    """Answers from the picture as if it were complete. That is so once all of `needs` is in it."""
+
+    def __init__(self, picture: Picture, needs: set[Need], strictness: _Needs = _Needs.COMPLETE) -> None:
+        super().__init__(picture, strictness)
+        self.needs = needs
+        if strictness is _Needs.COMPLETE:
+            self.seen = Asking(picture, needs, _Needs.CURRENT)
+        if strictness is not _Needs.NOTHING:
+            self.last_known = Asking(picture, needs, _Needs.NOTHING)
+
+    def state(self, kind: type[Record], namespace: str | None = None) -> State:
+        """What could not be read in all namespaces is still worth trying in one."""
+        coverage = self.picture.table(kind).coverage
+        if namespace and kind.KIND.namespaced and coverage and namespace not in coverage:
+            return State.SYNCED
+        return super().state(kind, namespace)
+
+    def get(self, kind: type[R], namespace: str, name: str) -> R | None:
+        if name:
+            self._note(kind, namespace, name=name)
+        return super().get(kind, namespace, name)
+
+    def lookup(self, kind: type[R], namespace: str | None, keys: Keys, key: Hashable) -> Sequence[R]:
+        if keys is by_node:
+            self._note(kind, namespace, fields=(("spec.nodeName", str(key)),))
+        elif keys is _by_involved and isinstance(key, tuple):
+            self._note(kind, namespace, fields=(("involvedObject.name", key[1]),))
+        else:
+            self._note(kind, namespace)
+        return super().lookup(kind, namespace, keys, key)
+
+    def selected(self, kind: type[R], namespace: str | None, selector: Selector) -> Sequence[R]:
+        by_own_labels = kind.selectable_labels is Record.selectable_labels
+        self._note(kind, namespace, labels=selector.match_labels if by_own_labels else None)
+        return super().selected(kind, namespace, selector)
+
+    def owned(self, kind: type[R], owner: Record) -> Sequence[R]:
+        self._note(kind, owner.namespace, labels=_labels_of_dependents(owner))
+        return super().lookup(kind, owner.namespace or None, by_controller, owner.metadata.uid)
+
+    def owned_customs(self, owner: Record) -> Sequence[Custom]:
+        """Of the hundreds of custom kinds that a cluster can have, only those of the owner's vendor are fetched."""
+        for kind in list(self.picture.tables):
+            if issubclass(kind, Custom) and _vendor(kind) == _vendor(type(owner)):
+                self._note(kind, owner.namespace)
+        return super().owned_customs(owner)
+
+    def _note(
+        self,
+        kind: type[Record],
+        namespace: str | None,
+        name: str = "",
+        labels: Labels | None = None,
+        fields: tuple[tuple[str, str], ...] = (),
+    ) -> None:
+        within = namespace if namespace and kind.KIND.namespaced else EVERYWHERE
+        self.needs.add(Need(kind, within, name, tuple(sorted((labels or {}).items())), fields))
+
+
+def _vendor(kind: type[Record]) -> list[str]:
+    return kind.KIND.group.split(".")[-2:]
+
+
+def _labels_of_dependents(owner: Record) -> Labels:
+    """Without the revision, so that one request serves all the ReplicaSets of a Deployment."""
+    if isinstance(owner, Replicated):
+        return {key: value for key, value in owner.spec.selector.match_labels.items() if key != _REVISION_LABEL}
+    if isinstance(owner, Job):
+        return {key: value for key, value in owner.selectable_labels.items() if key.endswith(_JOB_LABEL)}
+    return {}

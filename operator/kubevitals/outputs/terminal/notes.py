@@ -1,0 +1,42 @@
+"""What qualifies a diagnosis: gaps in coverage, invalid policies, unreadable objects and checks that failed."""
+
+from collections.abc import Iterator
+
+from kubevitals.cluster.tables import State
+from kubevitals.diagnosis.engine import Engine
+from kubevitals.model.text import clipped, counted, listed
+from kubevitals.outputs.terminal import DEBUG_VARIABLE
+from kubevitals.outputs.terminal.findings import named
+from kubevitals.outputs.terminal.page import Page
+
+_MOST_OF_A_SORT = 3
+
+
+def show_notes(engine: Engine, *more: str) -> None:
+    page = Page(stderr=True)
+    for note in (*_gaps(engine), *_problems(engine), *more):
+        page.advice(note)
+    page.show()
+
+
+def _gaps(engine: Engine) -> Iterator[str]:
+    kinds: dict[str, list[str]] = {}
+    for gap in engine.picture.gaps():
+        kinds.setdefault("no right to list" if gap.state == State.FORBIDDEN else gap.reason, []).append(gap.kind)
+    reasons = [f"{listed(names, 4)} ({clipped(reason, 200)})" for reason, names in kinds.items()]
+    if len(reasons) > _MOST_OF_A_SORT:
+        reasons[_MOST_OF_A_SORT:] = ["and more"]
+    if reasons:
+        yield f"Not covered: {'; '.join(reasons)}."
+
+
+def _problems(engine: Engine) -> Iterator[str]:
+    for name, problem in engine.assessor.rulebook.problems.items():
+        yield f"HealthPolicy {name} is not valid, so its changes are not in force: {problem}"
+    unreadable = [record for table in engine.picture.tables.values() for record in table if record.unreadable]
+    for record in unreadable[:_MOST_OF_A_SORT]:
+        yield f"Cannot read {named(record.reference)}, so it is not checked: {record.unreadable}"
+    if len(unreadable) > _MOST_OF_A_SORT:
+        yield f"Cannot read {counted(len(unreadable) - _MOST_OF_A_SORT, 'more object')}."
+    if errors := engine.assessor.errors:
+        yield f"{listed(errors)} could not run on every object. That is a bug; {DEBUG_VARIABLE}=1 shows where."

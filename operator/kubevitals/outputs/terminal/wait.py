@@ -1,0 +1,59 @@
+"""What `wait` says: a line whenever something has changed, and then the verdict."""
+
+from datetime import datetime
+
+from kubevitals.checks.standing import standing_of
+from kubevitals.diagnosis.gate import Progress
+from kubevitals.model.text import duration
+from kubevitals.outputs.terminal.findings import badge, named
+from kubevitals.outputs.terminal.notes import show_notes
+from kubevitals.outputs.terminal.page import Page, Span
+from kubevitals.outputs.terminal.why import write_held, write_trees
+
+
+class Commentary:
+    def __init__(self, began: datetime) -> None:
+        self._began = began
+        self._said = ""
+        self._page = Page()
+
+    def say(self, text: str, now: datetime) -> None:
+        if text != self._said:
+            self._said = text
+            self._page.text(text, f"{duration(now - self._began):>4}  ")
+            self._page.show()
+
+    def under_way(self, progress: Progress, now: datetime) -> None:
+        suspicions = [each.summary for each in progress.account.held if each.check.stops_pods]
+        self.say("; ".join([_standing(progress), *suspicions[:1]]), now)
+
+    def arrived(self, progress: Progress) -> None:
+        assert progress.account.report is not None
+        self._verdict(badge(progress.account.report.status.health), progress)
+        self._close(progress)
+
+    def failed(self, progress: Progress, now: datetime) -> None:
+        self._verdict(("FAILED", "bold red"), progress)
+        write_trees(self._page, progress.failures, progress.account.record.namespace, now)
+        self._close(progress)
+
+    def timed_out(self, progress: Progress, now: datetime) -> None:
+        self._verdict(("TIMED OUT", "bold red"), progress)
+        write_held(self._page, progress.account.held, now)
+        self._close(progress)
+
+    def _verdict(self, word: Span, progress: Progress) -> None:
+        record = progress.account.record
+        generation = f"generation {record.metadata.generation}" if record.metadata.generation else ""
+        if self._said:
+            self._page.line()
+        self._page.heading(word, (named(record.reference), "bold"), (generation, "dim"), _standing(progress))
+
+    def _close(self, progress: Progress) -> None:
+        self._page.show()
+        show_notes(progress.account.engine)
+
+
+def _standing(progress: Progress) -> str:
+    record = progress.account.record
+    return standing_of(record, leaving=record.deleting).summary

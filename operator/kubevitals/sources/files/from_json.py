@@ -1,0 +1,72 @@
+"""JSON: one document or several in a row, each an object, a List or an array."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from kubevitals.kinds.base import Part
+from kubevitals.sources.files.items import Item, is_list, members
+from kubevitals.sources.files.text import Broken, line_at
+
+_OPENING = re.compile(rb'\s*(\{\s*["}]|\[\s*[{\]])')
+_BETWEEN = re.compile(rb"(?:\s+|---)*")
+_ARRAY = re.compile(rb"\s*\[")
+_PROBLEM = re.compile(r"JSON is malformed: (.*) \(byte (\d+)\)")
+_NO_ITEMS = Raw(b"")
+
+
+class _Document(Part):
+    api_version: Any = None
+    kind: Any = None
+    items: Raw = _NO_ITEMS
+
+
+def is_json(text: bytearray) -> bool:
+    """YAML may open with a brace too, but not with a quoted key."""
+    return bool(_OPENING.match(text))
+
+
+def json_items(text: bytearray) -> Iterator[Item]:
+    start = 0
+    while (start := _next_document(text, start)) < len(text):
+        document = _first_document(text, start)
+        yield from items_of(document)
+        start += len(document)
+
+
+def items_of(document: Raw) -> Iterator[Item]:
+    """The items of a List or an array, or else the document itself."""
+    try:
+        header = msgspec.json.decode(document, type=_Document)
+    except msgspec.ValidationError:
+        header = _Document(items=document if _ARRAY.match(memoryview(document)) else _NO_ITEMS)
+    if is_list(header.kind) and _ARRAY.match(memoryview(header.items)):
+        yield from members(
+            header.api_version, header.kind, map(Item, msgspec.json.decode(header.items, type=list[Raw]))
+        )
+    elif not (is_list(header.kind) and memoryview(header.items) == b"null"):
+        yield Item(document)
+
+
+def _next_document(text: bytearray, position: int) -> int:
+    between = _BETWEEN.match(text, position)
+    return between.end() if between else position
+
+
+def _first_document(text: bytearray, start: int) -> Raw:
+    rest = memoryview(text)[start:]
+    try:
+        return msgspec.json.decode(rest, type=Raw)
+    except RecursionError:
+        raise Broken(line_at(text, start), "the JSON is nested too deeply") from None
+    except msgspec.DecodeError as error:
+        found = _PROBLEM.fullmatch(str(error))
+        if found is None:
+            raise Broken(line_at(text, len(text) - 1), "the JSON ends too early; was the file cut short?") from error
+        if found[1] != "trailing characters":
+            raise Broken(line_at(text, start + int(found[2])), f"not valid JSON: {found[1]}") from error
+        # The decoder tells where the next document begins only in this way: by the byte after its first.
+        return msgspec.json.decode(rest[: int(found[2]) - 1], type=Raw)

@@ -1,0 +1,121 @@
+"""Turns the items of files into records."""
+
+import re
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Raw
+from msgspec.structs import force_setattr
+
+from kubevitals.kinds.base import Kind, Part, Record
+from kubevitals.kinds.decoding import decode, decoder_for
+from kubevitals.kinds.events import Event
+from kubevitals.kinds.registry import type_named
+from kubevitals.model.errors import Trouble
+from kubevitals.model.report import GROUP, Time
+from kubevitals.sources.files.from_json import is_json, items_of, json_items
+from kubevitals.sources.files.from_yaml import yaml_items
+from kubevitals.sources.files.items import Item
+from kubevitals.sources.files.text import Broken, Source, line_at, sources_in
+from kubevitals.sources.files.versions import modernised
+
+_NOT_READ = ((GROUP, "HealthReport"), ("kustomize.config.k8s.io", "Kustomization"))
+
+
+class Saved(NamedTuple):
+    record: Record
+    json: Raw
+    newest: datetime | None
+    """The latest moment that is known to have passed when the object was saved."""
+
+
+class _Entry(Part):
+    time: Time | None = None
+
+
+class _Meta(Part):
+    name: str | None = None
+    generate_name: str | None = None
+    namespace: str | None = None
+    creation_timestamp: Time | None = None
+    managed_fields: tuple[_Entry | None, ...] | None = None
+
+
+class _Header(Part):
+    api_version: str | None = None
+    kind: str | None = None
+    metadata: _Meta | None = None
+
+
+class _LeaseSpec(Part):
+    renew_time: Time | None = None
+
+
+class _Lease(Part):
+    spec: _LeaseSpec | None = None
+
+
+class _NoObject(Exception):
+    """A document that does not even claim to be a Kubernetes object."""
+
+
+def plural_of(kind: Kind) -> str:
+    """A file does not tell the plural of a custom kind, so it is taken to be the regular one."""
+    return kind.plural or re.sub(r"(?<=[^aeiou])y$", "ie", re.sub(r"(s|x|ch|sh)$", r"\1e", kind.name.lower())) + "s"
+
+
+def read_objects(names: Iterable[str], namespace: str) -> Iterator[Saved]:
+    """`namespace` is for manifests that name none."""
+    for source in sources_in(names):
+        try:
+            yield from _objects_in(source, namespace)
+        except OSError as error:
+            raise Trouble(f"Cannot read {source}: {error.strerror}") from error
+        except Broken as error:
+            raise Trouble(f"{source}, {error}") from error
+
+
+def _objects_in(source: Source, namespace: str) -> Iterator[Saved]:
+    text = source.read()
+    for item in json_items(text) if is_json(text) else yaml_items(text):
+        try:
+            yield from _objects_of(item, namespace)
+        except (_NoObject, msgspec.DecodeError, RecursionError) as error:
+            if source.named or not isinstance(error, _NoObject):
+                line = item.line or line_at(text, max(0, text.find(bytes(item.json))))
+                raise Broken(line, "nested too deeply" if isinstance(error, RecursionError) else str(error)) from error
+
+
+def _objects_of(item: Item, default_namespace: str) -> Iterator[Saved]:
+    if memoryview(item.json)[:1] != b"{":
+        raise _NoObject("this is not a Kubernetes object. Save objects with: kubectl get -o yaml")
+    header: _Header = decoder_for(_Header).decode(item.json)
+    api_version, kind, meta = header.api_version or item.api_version, header.kind or item.kind, header.metadata
+    if not (api_version and kind):
+        raise _NoObject(f"this is not a Kubernetes object: it has no {'apiVersion' if kind else 'kind'}")
+    if (api_version.rpartition("/")[0], kind) in _NOT_READ:
+        return
+    if meta is None or not (name := meta.name or meta.generate_name):
+        inner = list(items_of(item.json))
+        if inner and len(inner[0].json) == len(item.json):
+            raise _NoObject(f"this {kind} has no metadata.name")
+        for each in inner:
+            yield from _objects_of(each, default_namespace)
+        return
+
+    api_version, json = modernised(api_version, kind, item.json)
+    is_manifest = meta.creation_timestamp is None
+    namespaced = bool(meta.namespace) or (is_manifest and not kind.startswith("Cluster"))
+    record = decode(type_named(api_version, kind, namespaced=namespaced), json)
+    force_setattr(record.metadata, "name", name)
+    force_setattr(record.metadata, "namespace", (meta.namespace or default_namespace) if record.KIND.namespaced else "")
+
+    times = [meta.creation_timestamp, *(entry.time for entry in meta.managed_fields or () if entry)]
+    if isinstance(record, Event):
+        times.append(record.last_seen)
+    elif (api_version, kind) == ("coordination.k8s.io/v1", "Lease"):
+        lease: _Lease = decoder_for(_Lease).decode(json)
+        times.append(lease.spec.renew_time if lease.spec else None)
+    yield Saved(record, json, max((each for each in times if each and each.tzinfo), default=None))
