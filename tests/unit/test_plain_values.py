@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubevitals.diagnosis.policies import judge
+from kubevitals.kinds.base import Record
 from kubevitals.kinds.decoding import decode
 from kubevitals.kinds.quantity import amount, spelt
 from kubevitals.kinds.registry import declared_types
@@ -60,6 +61,14 @@ def test_any_text_is_a_quantity_or_a_value_error(text):
 @given(st.sampled_from(declared_types()), st.fixed_dictionaries({"metadata": OBJECTS, "spec": JSON, "status": JSON}))
 def test_any_object_decodes_to_a_record(record_type, value):
     assert isinstance(decode(record_type, msgspec.json.encode(value)).name, str)
+
+
+def test_a_malformed_entry_of_managed_fields_is_passed_over():
+    entries = ["junk", {"manager": "odd", "time": "yesterday"}, {"manager": "helm"}]
+
+    record = decode(Record, msgspec.json.encode({"metadata": {"name": "a", "managedFields": entries}}))
+
+    assert (record.unreadable, [each.manager for each in record.metadata.managed]) == ("", ["helm"])
 
 
 @given(JSON, JSON)

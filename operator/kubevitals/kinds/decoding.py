@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Raw
 from msgspec.structs import force_setattr
 
-from kubevitals.kinds.base import Meta, Part, Record
+from kubevitals.kinds.base import ManagedEntry, Meta, Part, Record
 
 R = TypeVar("R", bound=Record)
 
@@ -36,6 +36,20 @@ def _without_nulls(value: Any) -> Any:
     return value
 
 
+def _without_malformed_managers(value: Any) -> Any:
+    def well_formed(entry: Any) -> bool:
+        try:
+            decoder_for(ManagedEntry).decode(msgspec.json.encode(entry))
+        except msgspec.ValidationError:
+            return False
+        return True
+
+    match value:
+        case {"metadata": {"managedFields": entries} as metadata}:
+            metadata["managedFields"] = list(filter(well_formed, entries)) if isinstance(entries, list) else []
+    return value
+
+
 def decode(record_type: type[R], data: bytes | Raw) -> R:
     """One object. A null counts as absent, as it does to the API server.
 
@@ -48,7 +62,7 @@ def decode(record_type: type[R], data: bytes | Raw) -> R:
     except msgspec.ValidationError:
         pass
     try:
-        data = msgspec.json.encode(_without_nulls(msgspec.json.decode(data)))
+        data = msgspec.json.encode(_without_malformed_managers(_without_nulls(msgspec.json.decode(data))))
         return decoder.decode(data)
     except msgspec.ValidationError as error:
         record = record_type(metadata=_metadata_of(data))

@@ -1,7 +1,6 @@
 """What to read of a cluster, and the streams that this comes to."""
 
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 
 from kubevitals.api.discovery import Served
 from kubevitals.cluster.picture import Picture
@@ -10,7 +9,7 @@ from kubevitals.kinds.base import Kind, Record
 from kubevitals.kinds.custom import Custom, Definition
 from kubevitals.kinds.registry import BUILT_IN_GROUPS, declared_types, known_type, type_for
 from kubevitals.model.report import GROUP
-from kubevitals.model.skipped import SKIPPED_KINDS
+from kubevitals.model.skipped import SKIPPED_KINDS, is_skipped
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,6 @@ class Scope:
     cluster_scoped: bool = True
     secrets: bool = False
     skipped_kinds: tuple[str, ...] = SKIPPED_KINDS
-    """The last pattern that matches decides; one that starts with "!" takes a kind back in."""
 
     def streams_of(self, record_type: type[Record], kind: Kind) -> list[Stream]:
         if not kind.namespaced:
@@ -87,9 +85,7 @@ class Scope:
         return streams
 
     def _skips(self, kind: Kind) -> bool:
-        name = f"{kind.plural}.{kind.group}".rstrip(".")
-        matching = [pattern for pattern in self.skipped_kinds if fnmatchcase(name, pattern.removeprefix("!"))]
-        return bool(matching and not matching[-1].startswith("!"))
+        return is_skipped(kind.plural, kind.group, self.skipped_kinds)
 
 
 def _as_stored(versions: list[Kind], definition: Definition) -> Kind:

@@ -5,20 +5,13 @@ from collections.abc import Iterable
 
 from kubevitals.api.backoff import Backoff
 from kubevitals.api.client import Client
-from kubevitals.api.discovery import first_contact
 from kubevitals.api.errors import ApiError
 from kubevitals.cluster.picture import Picture
 from kubevitals.cluster.tables import State
 from kubevitals.sources.live.listing import LISTS_AT_ONCE, list_into, reason_of, state_after
-from kubevitals.sources.live.scope import Scope, Stream
+from kubevitals.sources.live.scope import Stream
 
 _TRIES = 3
-
-
-async def take_snapshot(client: Client, picture: Picture, scope: Scope) -> None:
-    served = await first_contact(client)
-    await list_all(client, picture, scope.declared_streams(served))
-    await list_all(client, picture, scope.custom_streams(served, picture))
 
 
 async def list_all(client: Client, picture: Picture, streams: Iterable[Stream]) -> None:
