@@ -52,7 +52,7 @@ def install() -> None:
         raise LabError(f"{HOME} belongs to another user, and root would run programs from it. Set LAB_HOME.")
     with (HOME / "programs.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        _install_system_packages()
+        install_system_packages(SYSTEM_PACKAGES)
         for prefix, packages, fetch in (CONDA, CONDA_PACKAGES, _fetch_conda), (DEBIAN, UNPACKED_PACKAGES, _fetch_debs):
             stamp, wanted = prefix / "installed", " ".join(packages)
             if not stamp.exists() or stamp.read_text() != wanted:
@@ -62,10 +62,10 @@ def install() -> None:
                 stamp.write_text(wanted)
 
 
-def _install_system_packages() -> None:
-    query = ["dpkg-query", "--show", "--showformat=${Package} ${db:Status-Status}\n", *SYSTEM_PACKAGES]
+def install_system_packages(packages: list[str]) -> None:
+    query = ["dpkg-query", "--show", "--showformat=${Package} ${db:Status-Status}\n", *packages]
     states = subprocess.run(query, capture_output=True, text=True, check=False).stdout.splitlines()
-    if missing := [package for package in SYSTEM_PACKAGES if f"{package} installed" not in states]:
+    if missing := [package for package in packages if f"{package} installed" not in states]:
         print(f"Installing {' '.join(missing)}", file=sys.stderr)
         run("apt-get", "update")
         unattended = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}

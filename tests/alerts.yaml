@@ -1,0 +1,106 @@
+# For `promtool test rules`.
+rule_files: [../manifests/chart/files/alerts.yaml]
+tests:
+  - name: A root cause pages once, through a gap and an overlap of leaders. Its symptom never does.
+    interval: 1m
+    input_series:
+      - series: kubevitals_finding_since_timestamp_seconds{instance="a", namespace="shop", kind="Service", name="cart", check="service-selector-mismatch", severity="critical", root="true"}
+        values: 1 1 stale _ _ 1 1 stale
+      - series: kubevitals_finding_since_timestamp_seconds{instance="b", namespace="shop", kind="Service", name="cart", check="service-selector-mismatch", severity="critical", root="true"}
+        values: _ _ _ _ 1 1 1 1 stale
+      - series: kubevitals_finding_since_timestamp_seconds{instance="a", namespace="shop", kind="Ingress", name="shop", check="ingress-backend-down", severity="critical", root="false"}
+        values: 1x12
+    alert_rule_test:
+      - &firing
+        eval_time: 0m
+        alertname: KubevitalsRootCause
+        exp_alerts:
+          - exp_labels: {namespace: shop, kind: Service, name: cart, check: service-selector-mismatch, severity: critical}
+            exp_annotations:
+              summary: service-selector-mismatch on Service shop/cart
+              description: "For the field, who changed it and the fix: kubevitals why Service/cart -n shop. About the check: kubevitals explain service-selector-mismatch"
+              runbook_url: docs/checks.md#service-selector-mismatch
+      - {<<: *firing, eval_time: 2m}
+      - {<<: *firing, eval_time: 3m}
+      - {<<: *firing, eval_time: 5m}
+      - {<<: *firing, eval_time: 7m}
+      - {eval_time: 11m, alertname: KubevitalsRootCause, exp_alerts: []}
+
+  - name: A cluster-scoped subject has no namespace, and an odd name cannot become a command.
+    interval: 1m
+    input_series:
+      - series: kubevitals_finding_since_timestamp_seconds{kind="ClusterRoleBinding", name="a;b $(c)", check="some-check", severity="warning", root="true"}
+        values: "1"
+    alert_rule_test:
+      - eval_time: 0m
+        alertname: KubevitalsRootCause
+        exp_alerts:
+          - exp_labels: {kind: ClusterRoleBinding, name: a;b $(c), check: some-check, severity: warning}
+            exp_annotations:
+              summary: some-check on ClusterRoleBinding a;b $(c)
+              description: "For the field, who changed it and the fix: kubevitals why ClusterRoleBinding/a?b???c?. About the check: kubevitals explain some-check"
+              runbook_url: docs/checks.md#some-check
+
+  - name: A handover, a standby that is behind and a custom kind that is not granted raise nothing.
+    interval: 1m
+    input_series:
+      - {series: 'kubevitals_leader{job="k", instance="a"}', values: 1x5 0+0x14}
+      - {series: 'kubevitals_leader{job="k", instance="b"}', values: 0+0x6 1x13}
+      - {series: 'kubevitals_report_writes_total{job="k", instance="a", result="ok"}', values: 0+1x5 5x14}
+      - {series: 'kubevitals_report_writes_total{job="k", instance="b", result="ok"}', values: _x7 1+1x13}
+      - {series: 'kubevitals_kind_synced{job="k", instance="a", kind="Pod"}', values: 1x5 0+0x14}
+      - {series: 'kubevitals_kind_synced{job="k", instance="b", kind="Pod"}', values: 1x20}
+      - {series: 'kubevitals_kind_synced{job="k", instance="b", group="example.com", kind="Pump"}', values: 0+0x20}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{alertstate="firing"}[30m])', eval_time: 20m, exp_samples: []}
+
+  - name: The operator goes away.
+    interval: 1m
+    input_series:
+      - {series: 'kubevitals_leader{job="k", instance="a"}', values: 1 stale}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: KubevitalsAbsent, exp_alerts: []}
+      - eval_time: 6m
+        alertname: KubevitalsAbsent
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: No replica of kubevitals is being scraped, so no fault would be alerted on.
+              runbook_url: docs/monitoring.md#kubevitalsabsent
+
+  - name: With the API server out of reach, there is one alert and not three.
+    interval: 1m
+    input_series:
+      - {series: 'kubevitals_leader{job="k", instance="a"}', values: 0+0x10}
+      - {series: 'kubevitals_leader{job="k", instance="b"}', values: 0+0x10}
+      - {series: 'kubevitals_kind_synced{job="k", instance="a", kind="Pod"}', values: 0+0x10}
+    promql_expr_test:
+      - expr: ALERTS
+        eval_time: 10m
+        exp_samples:
+          - {labels: 'ALERTS{alertname="KubevitalsNoLeader", alertstate="firing", job="k", severity="warning"}', value: 1}
+
+  - name: The leader cannot list two kinds, and its writes are refused.
+    interval: 1m
+    input_series:
+      - {series: 'kubevitals_leader{job="k", instance="a"}', values: 1x15}
+      - {series: 'kubevitals_kind_synced{job="k", instance="a", kind="Pod"}', values: 0+0x15}
+      - {series: 'kubevitals_kind_synced{job="k", instance="a", group="apps", kind="Deployment"}', values: 0+0x15}
+      - {series: 'kubevitals_report_writes_total{job="k", instance="a", result="ok"}', values: 0 1 2x13}
+      - {series: 'kubevitals_report_writes_total{job="k", instance="a", result="error"}', values: 0+9x15}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: KubevitalsStale
+        exp_alerts:
+          - exp_labels: {job: k, severity: warning}
+            exp_annotations:
+              summary: The leader of kubevitals has no current list of 2 of the core kinds.
+              runbook_url: docs/monitoring.md#kubevitalsstale
+      - {eval_time: 10m, alertname: KubevitalsNotWriting, exp_alerts: []}
+      - eval_time: 13m
+        alertname: KubevitalsNotWriting
+        exp_alerts:
+          - exp_labels: {job: k, severity: warning}
+            exp_annotations:
+              summary: kubevitals has written no HealthReport for 10 minutes, not even its heartbeat.
+              runbook_url: docs/monitoring.md#kubevitalsnotwriting
