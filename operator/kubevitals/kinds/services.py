@@ -1,6 +1,7 @@
 """Services, and the EndpointSlices that say who answers for them."""
 
 import sys
+from datetime import datetime
 from typing import ClassVar
 
 from msgspec import field
@@ -87,7 +88,13 @@ class Endpoint(Part):
     conditions: EndpointConditions = EndpointConditions()
 
 
+class Write(Part):
+    time: datetime | None = None
+
+
 class SliceMeta(BareMeta):
+    writes: tuple[Write, ...] = field(default=(), name="managedFields")
+    """Kept only while no endpoint is ready."""
     generation: int = field(default=0, name="-generation")
     """Left out: it rises with every change of address."""
 
@@ -114,6 +121,8 @@ class EndpointSlice(Record):
         force_setattr(self, "address_type", sys.intern(self.address_type))
         force_setattr(self, "raw_endpoints", None)
         force_setattr(self, "raw_ports", None)
+        if self.ready:
+            force_setattr(self.metadata, "writes", ())
         force_setattr(self.metadata, "labels", EMPTY)
         force_setattr(self.metadata, "owners", ())
         force_setattr(self.metadata, "controller", None)

@@ -237,3 +237,16 @@ def test_statefulset_service_invalid_fires(services, words):
 
 def test_statefulset_service_invalid_is_quiet_for_a_headless_service():
     assert World(NAMED, kit.service("db", clusterIP="None"), advice=True).findings("statefulset-service-invalid") == []
+
+
+def test_service_no_endpoints_is_quiet_in_the_moment_after_a_scale_from_zero():
+    deployment = with_meta(kit.deployment(), managedFields=[{"manager": "keda", "time": ago(seconds=2)}])
+
+    assert World(rolled_out(deployment, pods=0), kit.service(), kit.ingress_class(), kit.ingress()).findings() == []
+
+
+def test_service_no_endpoints_is_quiet_during_a_failover():
+    emptied = with_meta(endpoint_slice(ready=[]), managedFields=[{"time": ago(seconds=20)}])
+    service = kit.service(selector={"app": "web", "role": "leader"})
+
+    assert World(WEB, service, emptied, kit.ingress_class(), kit.ingress()).findings() == []

@@ -1,10 +1,12 @@
 """The Services that Ingresses and routes send traffic to."""
 
 from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from kubevitals.checks.api import ADVICE, BRIEF, CONCLUSIVE, CRITICAL, LONG, WARNING, Cause, Finding, check
+from kubevitals.checks.names import namespaces_with, similar_name
 from kubevitals.checks.patches import replacing
-from kubevitals.checks.services.names import namespaces_with, similar_name
 from kubevitals.checks.services.outages import outage
 from kubevitals.checks.services.ports import unresolved_ports
 from kubevitals.cluster.view import Cluster
@@ -114,28 +116,36 @@ def backends_answer(entrance: Entrance, cluster: Cluster) -> Iterator[Finding]:
     `service-no-endpoints` does, as for a workload at zero, and for a backend with weight 0.
     """
     backends = [each for each in _distinct(entrance) if each.weight]
-    down = [finding for each in backends if (finding := _unavailable(entrance, each, cluster))]
-    for finding in down:
-        finding.severity = CRITICAL if len(down) == len(backends) else WARNING
-        yield finding
+    down = [found for each in backends if (found := _down(each, cluster))]
+    if not down:
+        return
+    first = min(down, key=lambda each: each.hold)
+    names = listed(f"port {each.backend.port} of {_called(each.backend, entrance)}" for each in down)
+    service = first.cause.record
+    yield Finding(
+        "Backend unavailable",
+        f"There is no ready endpoint for {names}, so the requests that go there fail.",
+        remedy=f"Mend what is behind it: {kubectl(service.namespace, 'describe', service.target)}",
+        since=first.since,
+        severity=CRITICAL if len(down) == len(backends) else WARNING,
+        hold=first.hold,
+        causes=[each.cause for each in down],
+    )
 
 
-def _unavailable(entrance: Entrance, backend: Backend, cluster: Cluster) -> Finding | None:
+class _Down(NamedTuple):
+    backend: Backend
+    cause: Cause
+    since: datetime | None = None
+    hold: timedelta = LONG
+
+
+def _down(backend: Backend, cluster: Cluster) -> _Down | None:
     service = cluster.get(Service, backend.namespace, backend.name)
     if service is None or service.deleting:
         return None
-    since, hold, cause = None, LONG, "service-port-mismatch"
     if fault := outage(service, cluster):
-        since, hold, cause = fault.since, fault.hold or LONG, "service-no-endpoints"
-    elif service.port(backend.port) not in unresolved_ports(service, cluster):
-        return None
-    called = _called(backend, entrance)
-    return Finding(
-        "Backend unavailable",
-        f"{called} has no ready endpoint for port {backend.port}, so the requests for it fail.",
-        remedy=f"Mend what is behind it: {kubectl(service.namespace, 'describe', service.target)}",
-        field=backend.path,
-        since=since,
-        hold=hold,
-        causes=[Cause(service, cause)],
-    )
+        return _Down(backend, Cause(service, "service-no-endpoints"), fault.since, fault.hold or LONG)
+    if service.port(backend.port) in unresolved_ports(service, cluster):
+        return _Down(backend, Cause(service, "service-port-mismatch"))
+    return None

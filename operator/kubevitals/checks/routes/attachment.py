@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from kubevitals.checks.api import BRIEF, CONCLUSIVE, CRITICAL, LONG, WARNING, Cause, Finding, check
+from kubevitals.checks.names import namespaces_with, similar_name
 from kubevitals.checks.patches import replacing
 from kubevitals.checks.routes.listeners import Refusal, listeners_named, refusal, takes_kind
-from kubevitals.checks.services.names import namespaces_with, similar_name
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import Condition
 from kubevitals.kinds.gateways import Gateway, ParentRef, ReferenceGrant, Route
@@ -112,7 +112,7 @@ def _explained(route: Route, parent: ParentRef, gateway: Gateway | None, reason:
             f"namespace {route.namespace} the labels that its selector asks for. The default, Same, admits no other."
         )
     return Finding(
-        f"Refused by {called}: {reason}",
+        f"Refused by {called}",
         f"{called} does not accept the route ({reason}): {why}.",
         remedy,
         field,
@@ -123,7 +123,7 @@ def _explained(route: Route, parent: ParentRef, gateway: Gateway | None, reason:
 def _unexplained(route: Route, parent: ParentRef, gateway: Gateway | None, answer: Condition, field: str) -> Finding:
     called = _called(parent, route)
     return Finding(
-        f"Refused by {called}: {answer.reason}",
+        f"Refused by {called}",
         f"{called} does not accept the route: its status says Accepted=False, with the reason {answer.reason}.",
         remedy=f"Read the controller's message: {kubectl(route.namespace, 'describe', route.target)}",
         field=field,

@@ -1,7 +1,7 @@
 """What a label selector matches, what it was meant to match, and who answers for a Service."""
 
 from kubevitals.checks.selection.differences import Difference
-from kubevitals.checks.selection.endpoints import ready_endpoints, service_faults, slices_of
+from kubevitals.checks.selection.endpoints import ready_endpoints, service_faults, slices_of, unanswered_since
 from kubevitals.checks.selection.holders import selecting, services_selecting
 from kubevitals.checks.selection.matching import (
     matches_elsewhere,
@@ -28,5 +28,6 @@ __all__ = [
     "services_selecting",
     "slices_of",
     "subjects_selected",
+    "unanswered_since",
     "workloads_selected",
 ]

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime
 
-from kubevitals.checks.api import Cause
+from kubevitals.checks.api import Cause, latest
 from kubevitals.checks.selection.matching import pods_selected
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.services import EndpointSlice, Service
@@ -29,6 +30,12 @@ def ready_endpoints(service: Service, cluster: Cluster) -> int:
     for each in slices:
         by_family[each.address_type] += each.ready
     return max(by_family.values(), default=0)
+
+
+def unanswered_since(service: Service, cluster: Cluster) -> datetime | None:
+    """For a Service with no ready endpoint: when its endpoints or it last changed, if its EndpointSlices tell."""
+    emptied = latest(write.time for each in slices_of(service, cluster.seen) for write in each.metadata.writes)
+    return emptied and latest([emptied, service.last_written])
 
 
 def service_faults(service: Service) -> list[Cause]:

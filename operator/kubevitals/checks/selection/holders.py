@@ -16,7 +16,7 @@ def _by_match_labels(holder: Any) -> tuple[Hashable, ...]:
 
 
 @derived
-def _shapes(cluster: Cluster, where: tuple[type[Any], str]) -> list[tuple[str, ...]]:
+def _shapes(cluster: Cluster, where: tuple[Any, str]) -> list[tuple[str, ...]]:
     """The sets of keys that are selected by. However many objects there are, these are few."""
     selectors = (each.pod_selector for each in cluster.all(*where))
     return sorted({tuple(sorted(each.match_labels)) for each in selectors if each is not None})

@@ -1,5 +1,7 @@
 """The pods and the workloads that a selector matches."""
 
+from collections.abc import Iterable
+
 from kubevitals.cluster.subjects import key_of, subject_of
 from kubevitals.cluster.tables import State
 from kubevitals.cluster.view import Cluster, NotCovered
@@ -80,11 +82,16 @@ def without_template(pod: Pod) -> tuple[bool, ...]:
     return () if templated or pod.deleting or pod.finished else (True,)
 
 
+def _untemplated_by_label(pod: Pod) -> Iterable[tuple[str, str]]:
+    return pod.metadata.labels.items() if without_template(pod) else ()
+
+
 def matches_elsewhere(selector: Selector, namespace: str, cluster: Cluster) -> list[Record]:
     """The subjects that match in other namespaces. A finding may give their references and nothing more."""
     found: list[Record] = [each for each in workloads_selected(selector, None, cluster) if each.namespace != namespace]
     if found:
         return found
-    pods = cluster.seen.lookup(Pod, None, without_template, True)
+    having = (cluster.seen.lookup(Pod, None, _untemplated_by_label, label) for label in selector.match_labels.items())
+    pods = min(having, key=len, default=())
     matching = (pod for pod in pods if pod.namespace != namespace and selector.matches(pod.metadata.labels))
     return list({key_of(each): each for each in (subject_of(pod, cluster) for pod in matching)}.values())

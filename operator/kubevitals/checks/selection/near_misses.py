@@ -1,8 +1,10 @@
 """For a selector that matches nothing: the pods that it was most likely meant for."""
 
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 from kubevitals.checks.selection.differences import Bearer, Comparison, Difference, compare, compare_values
@@ -18,6 +20,7 @@ from kubevitals.model.text import nearest
 
 _COMPARED_IN_FULL = 16
 """Of more candidates than this, only those with a similar value or name are compared one by one."""
+_NEIGHBOURS = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +64,7 @@ class _Vocabulary:
             sources = (bearer.labels, bearer.annotations, bearer.own_labels, bearer.own_annotations)
             for word in {bearer.subject[2], *(value.lower() for source in sources for value in source.values())}:
                 self.with_word[word].append(position)
+        self._in_order: dict[tuple[str, int], list[str]] = {}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, _Vocabulary) and self.bearers == other.bearers
@@ -72,10 +76,24 @@ class _Vocabulary:
         positions = set(islice(pool, _COMPARED_IN_FULL))
         if len(pool) > _COMPARED_IN_FULL:
             values = self.with_label.get(key, {})
-            similar = values.get(nearest(value, values) or "", ())
+            similar = values.get(nearest(value, self._neighbours(key, value)) or "", ())
             for more in (similar, self.with_word.get(value.lower(), ()), self.with_word.get(name, ())):
                 positions.update(islice(more, _COMPARED_IN_FULL))
         return (bearer for bearer in map(self.bearers.__getitem__, positions) if rest.matches(bearer.labels))
+
+    def _neighbours(self, key: str, value: str) -> Iterator[str]:
+        """A slip spares the start or the end of a value, so the right one is close by when sorted from that side."""
+        for step in (1, -1):
+            spelt = partial(_spelt, step)
+            if (key, step) not in self._in_order:
+                self._in_order[key, step] = sorted(self.with_label.get(key, ()), key=spelt)
+            values = self._in_order[key, step]
+            place = bisect(values, spelt(value), key=spelt)
+            yield from values[max(0, place - _NEIGHBOURS) : place + _NEIGHBOURS]
+
+
+def _spelt(step: int, value: str) -> str:
+    return value.lower()[::step]
 
 
 @derived

@@ -3,9 +3,16 @@
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
-from kubevitals.checks.api import ADVICE, CRITICAL, LONG, Cause, Finding, check, earliest
+from kubevitals.checks.api import ADVICE, CRITICAL, LONG, Cause, Finding, check, earliest, latest
 from kubevitals.checks.obstacles import declared_patience, not_serving
-from kubevitals.checks.selection import Difference, closest_miss, pods_selected, ready_endpoints, subjects_selected
+from kubevitals.checks.selection import (
+    Difference,
+    closest_miss,
+    pods_selected,
+    ready_endpoints,
+    subjects_selected,
+    unanswered_since,
+)
 from kubevitals.checks.selection.matching import ADDED_BY_CONTROLLERS, POD_INDEX, POD_NAME
 from kubevitals.checks.services.dependants import dependants_of
 from kubevitals.checks.services.selectors import mismatch, selects_pods
@@ -20,6 +27,7 @@ from kubevitals.kinds.workloads import Replicated, StatefulSet, Workload
 from kubevitals.model.text import kubectl, listed
 
 _SUMMARY = "No ready endpoint"
+_ONLY_AS_A_SYMPTOM = timedelta(days=36500)
 
 
 @check("service-no-endpoints", on=Service, when=selects_pods, severity=CRITICAL, hold=LONG)
@@ -50,15 +58,23 @@ def outage(service: Service, cluster: Cluster) -> Finding | None:
     expected = [each for each in subjects if _should_serve(each, service)]
     if not expected:
         return None
-    if not pods and _pins_a_revision(service) and any(_has_ready_pods(each) for each in expected):
+    if pods:
+        since = earliest(pod.unready_since for pod in pods)
+        hold = max(LONG, *(declared_patience(pod.spec) for pod in pods))
+    elif _ordinal(service) or not any(map(_has_ready_pods, expected)):
+        # Nothing here says since when the pods are missing. The workload's own finding does.
+        since, hold = None, _ONLY_AS_A_SYMPTOM
+    elif _pins_a_revision(service):
         return _for_want_of_a_label(service, expected[0], cluster)
-    specs = [each.template.spec for each in expected if isinstance(each, Workload)] or [pod.spec for pod in pods]
+    else:
+        # The template has the labels, and the pods of the release before have not.
+        since, hold = latest(each.last_written for each in (service, *expected)), LONG
     return Finding(
         _SUMMARY,
-        f"It has no ready endpoint: none of the pods that it selects of {listed(expected)} is ready.",
+        f"It has no ready endpoint: {listed(expected)} should serve it, but no selected pod is ready.",
         remedy=f"See what holds the pods back: {kubectl(service.namespace, 'describe', expected[0].target)}",
-        since=earliest(pod.unready_since for pod in pods),
-        hold=max(LONG, max(map(declared_patience, specs), default=timedelta())),
+        since=since,
+        hold=hold,
         causes=_suspects(expected),
     )
 
@@ -68,7 +84,8 @@ def _for_want_of_a_match(service: Service, cluster: Cluster) -> Finding | None:
         if fault.severity is ADVICE:
             return None
         message = "It has no ready endpoint: its selector matches no pod."
-        return Finding(_SUMMARY, message, "Correct its selector.", causes=[Cause(service, "service-selector-mismatch")])
+        causes = [Cause(service, "service-selector-mismatch")]
+        return Finding(_SUMMARY, message, "Correct its selector.", hold=_ONLY_AS_A_SYMPTOM, causes=causes)
     miss = closest_miss(service.selector, service.namespace, cluster, name=service.name)
     if miss is None or miss.idle or miss.difference is not Difference.RUN_TIME:
         return None
@@ -82,7 +99,7 @@ def _for_want_of_a_label(service: Service, subject: Record, cluster: Cluster) ->
         _SUMMARY,
         f"It has no ready endpoint: no pod of {subject} has all of {service.selector}, which is set at run time.",
         remedy=f"See which labels the pods have: {kubectl(service.namespace, 'get', 'pods', '--show-labels')}",
-        field="spec.selector",
+        since=unanswered_since(service, cluster),
         causes=_suspects([subject]),
     )
 
@@ -114,7 +131,7 @@ def _ordinal(service: Service) -> str:
 
 
 def _pins_a_revision(service: Service) -> bool:
-    return not _ordinal(service) and not ADDED_BY_CONTROLLERS.isdisjoint(service.spec.selector)
+    return not ADDED_BY_CONTROLLERS.isdisjoint(service.spec.selector)
 
 
 def _has_ready_pods(subject: Record) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kubevitals.checks.api import ADVICE, BRIEF, CONCLUSIVE, CRITICAL, Finding, check
+from kubevitals.checks.api import ADVICE, CONCLUSIVE, CRITICAL, PATIENT, Finding, check
 from kubevitals.checks.selection import (
     Difference,
     NearMiss,
@@ -12,6 +12,7 @@ from kubevitals.checks.selection import (
     mending,
     services_selecting,
     slices_of,
+    unanswered_since,
 )
 from kubevitals.checks.services.dependants import dependants_of
 from kubevitals.cluster.view import Cluster
@@ -66,7 +67,7 @@ def mismatch(service: Service, cluster: Cluster) -> Finding | None:
     if miss is None:
         return _unexplained(service, message, needed, cluster)
     return Finding(
-        f"Selects nothing: {miss.words}",
+        miss.words,
         f"{message} {miss.words}.{needed}",
         remedy=mending(miss, service, "spec.selector"),
         field=f"spec.selector[{miss.key}]",
@@ -90,7 +91,9 @@ def _unexplained(service: Service, message: str, needed: str, cluster: Cluster) 
         remedy=remedy,
         field="spec.selector",
         severity=None if matters else ADVICE,
-        hold=BRIEF,
+        since=unanswered_since(service, cluster),
+        # The application may be half way through being installed or removed.
+        hold=PATIENT,
     )
 
 
