@@ -5,7 +5,7 @@ from tests.cases.player import suite
 from tests.cases.rollouts import MUTE_NODE
 from tests.harness import kept_alive
 
-globals().update(suite(CASES, [*COMMON, MUTE_NODE], timeout=45))
+globals().update(suite(CASES, [*COMMON, MUTE_NODE]))
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -1,4 +1,4 @@
 from tests.cases.player import suite
 from tests.cases.reconciliation import CASES, COMMON
 
-globals().update(suite(CASES, COMMON, timeout=45))
+globals().update(suite(CASES, COMMON))

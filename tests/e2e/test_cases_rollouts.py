@@ -4,7 +4,7 @@ from tests.cases.player import suite
 from tests.cases.rollouts import CASES, MUTE_NODE
 from tests.harness import kept_alive
 
-globals().update(suite(CASES, [MUTE_NODE], timeout=45))
+globals().update(suite(CASES, [MUTE_NODE]))
 
 
 @pytest.fixture(scope="module", autouse=True)

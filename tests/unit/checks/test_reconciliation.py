@@ -1,6 +1,7 @@
 import pytest
 
 from tests import kit
+from tests.managed import Managed
 from tests.world import LONG_AGO, World, ago, condition, merged, owned_by, rolled_out, waiting
 
 
@@ -53,6 +54,17 @@ def test_generation_lag_fires_for_a_built_in_kind():
 )
 def test_generation_lag_is_quiet(resource):
     assert World(resource).findings() == []
+
+
+def test_a_scaling_counts_as_lag_only_from_when_it_was_seen():
+    deployment, *rest = rolled_out(kit.deployment())
+    managed = Managed(deployment)
+    operator = World(managed.manifest, rest)
+    scaled = managed.write("kube-controller-manager", {"spec": {"replicas": 3}}, subresource="scale")
+
+    assert World(scaled, rest).findings() == []
+    assert operator.witness(scaled).wait(seconds=30).findings() == []
+    assert operator.wait(minutes=1).roots == [("generation-lag", "web")]
 
 
 def test_with_no_managed_fields_the_definition_tells_whether_it_can_catch_up():

@@ -56,6 +56,13 @@ def _changed_at(record: Record) -> datetime:
     return NEVER if undated else record.last_written or NEVER
 
 
+def _may_be_just_scaled(record: Record, cluster: Cluster) -> bool:
+    """In a cluster with many autoscalers, a scan now and then falls between a scaling and the controller's answer."""
+    if isinstance(record, Custom) or record.metadata.generation - 1 != record.observed_generation:
+        return False
+    return _changed_at(record) == NEVER and cluster.changed_at(record, "spec") is None
+
+
 def _laggards(kind: type[Record], cluster: Cluster) -> dict[str, list[Record]]:
     """By status writer, the longest waiting first. What nobody has seen yet goes with the first writer."""
     groups: dict[str, list[Record]] = {}
@@ -110,8 +117,10 @@ def change_is_observed(record: Record, cluster: Cluster) -> Iterator[Finding]:
 
     Built-in kinds get one minute and custom ones five. Quiet for kinds with no numeric `observedGeneration`, for
     suspended or paused objects, and for a CRD with no status subresource, whose objects are always one behind.
+    Scaling leaves no time on an object, so a built-in workload that has been scaled and is one generation behind is
+    reported only by an operator that saw the change.
     """
-    if not _can_catch_up(record, cluster):
+    if not _can_catch_up(record, cluster) or _may_be_just_scaled(record, cluster):
         return
     generation, observed = record.metadata.generation, record.observed_generation or 0
     writer = record.metadata.status_writer

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from kubevitals.checks.api import CRITICAL, LONG, WARNING, Cause, Finding, check, earliest, latest
 from kubevitals.checks.obstacles import declared_patience, obstacles_of
+from kubevitals.checks.standing import lags
 from kubevitals.cluster.subjects import Fleet, fleet_of
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.nodes import Node
@@ -42,7 +43,7 @@ def enough_replicas_are_ready(workload: Replicated, cluster: Cluster) -> Iterato
     fleet = fleet_of(workload, cluster)
     ready, desired = workload.status.ready_replicas, workload.desired
     late = [pod for pod in fleet.unready if not (isinstance(workload, DaemonSet) and _node_in_transit(pod, cluster))]
-    if len(fleet.pods) - len(late) >= desired:
+    if len(fleet.pods) - len(late) >= desired or (lags(workload) and not late):
         return
     hold = max(LONG, declared_patience(workload.template.spec))
     if isinstance(workload, Deployment) and workload.rolling:
@@ -70,6 +71,8 @@ def _missing_since(workload: Replicated, fleet: Fleet, hold: timedelta, cluster:
     # A pod's deletionTimestamp is the end of its grace period.
     traces = [workload.last_written, *(each.metadata.deleted for each in fleet.leaving)]
     traces += (pod.metadata.created for pod in fleet.pods)
+    if (available := workload.status.condition("Available")) and not available.true:
+        traces.append(available.last_transition_time)
     if isinstance(workload, StatefulSet):
         rest = timedelta(seconds=workload.spec.min_ready_seconds)
         traces += (pod.unready_since + rest for pod in fleet.pods if pod.unready_since and not pod.restarted)
