@@ -183,6 +183,18 @@ CASES = [
         mend=lambda stage: offer(stage, "example.com/seat", "2"),
     ),
     Case(
+        "evicted-again-and-again",
+        [
+            kit.statefulset(
+                command=kit.sh("dd if=/dev/zero of=/ballast bs=1M count=5; sleep 1d"),
+                resources={"limits": {"ephemeral-storage": "1Mi"}},
+            )
+        ],
+        cause="pod-preempted",
+        says=["evicted", "1Mi"],
+        real_time=True,
+    ),
+    Case(
         "node-lost",
         [kit.node("node-lost", taint="pool"), kit.daemonset(pod=on_pool("node-lost"))],
         then=after_the_loss,

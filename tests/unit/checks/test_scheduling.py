@@ -179,6 +179,16 @@ def test_pod_unschedulable_is_quiet_behind_a_scheduling_gate():
     assert World(NODE, kit.pod(pod={"schedulingGates": [{"name": "queue"}]})).findings() == []
 
 
+def test_a_cronjob_that_replaces_its_waiting_runs_is_judged_by_all_of_them():
+    cronjob = kit.cronjob(cron={"concurrencyPolicy": "Replace"})
+    run = owned_by(kit.job("backup-200"), cronjob)
+    pod = owned_by(unscheduled(kit.pod("backup-200-x", resources=cpu("64")), since=ago(seconds=20)), run)
+    earlier = event(kit.pod("backup-190-y"), "FailedScheduling", since=ago(minutes=10))
+
+    assert World(NODE, cronjob, run, pod).findings("pod-unschedulable") == []
+    assert "requests 64 cpu" in said(NODE, cronjob, run, pod, earlier)
+
+
 def failed(owner, name, reason, message, born, at):
     status = {"phase": "Failed", "reason": reason, "message": message}
     status["conditions"] = [condition("Ready", "False", "PodFailed", since=ago(minutes=at))]
@@ -231,7 +241,7 @@ def test_pod_preempted_is_quiet_for_one_round_that_was_made_good():
     ]
 
     assert World(NODE, objects, evicted).findings() == []
-    assert World(NODE, objects, [preempted(f"web-rev1-{n}x", 1) for n in range(3)]).findings() == []
+    assert World(NODE, objects, [preempted(f"web-rev1-{n}x", n) for n in range(3)]).findings() == []
 
 
 def test_pod_preempted_is_quiet_for_a_workload_with_a_longer_name():

@@ -130,6 +130,9 @@ def _shortfall(
         finding.hold = PATIENT
     elif isinstance(subject, Job | CronJob) and fleet.pods:
         finding.hold = LONG
+    elif isinstance(subject, CronJob) and subject.spec.concurrency_policy == "Replace":
+        # The next run takes this one's place, perhaps within the minute.
+        finding.hold = CONCLUSIVE
     yield finding
 
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from kubevitals.checks.api import BRIEF, CRITICAL, LONG, PATIENT, WARNING, Cause, Finding, check, latest
 from kubevitals.checks.scheduling.deciding import deciding_obstacle
+from kubevitals.checks.scheduling.former_pods import pods_lost
 from kubevitals.checks.scheduling.unschedulable import waiting_for_a_node
 from kubevitals.cluster.subjects import Fleet, subject_of
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.batch import CronJob, Job
-from kubevitals.kinds.events import Event
 from kubevitals.kinds.nodes import Node
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.workloads import Replicated
@@ -33,17 +33,10 @@ class Loss(NamedTuple):
     node: str = ""
 
 
-def _by_likely_owner(event: Event) -> list[str]:
-    """The pod is gone by now. Its name is its controller's and a suffix; a Deployment's pods have two."""
-    if event.reason not in ("Preempted", "Evicted") or event.involved_object.kind != "Pod":
-        return []
-    return [event.involved_object.name.rsplit("-", suffixes)[0] for suffixes in (1, 2)]
-
-
 def _losses(fleet: Fleet, cluster: Cluster) -> list[Loss]:
     subject = fleet.subject
     evicted = [pod for pod in fleet.finished if pod.status.reason == "Evicted"]
-    events = cluster.last_known.lookup(Event, subject.namespace, _by_likely_owner, subject.name)
+    events = pods_lost(subject, cluster)
     if not evicted and not events:
         return []
     losses = []
@@ -51,7 +44,7 @@ def _losses(fleet: Fleet, cluster: Cluster) -> list[Loss]:
         if born := pod.metadata.created:
             at = latest(each.last_transition_time for each in pod.status.conditions) or born
             losses.append(Loss(at, born, False, pod.status.message, pod.node))
-    makers = {each.name for each in fleet.controllers or [subject]}
+    makers = {each.name for each in fleet.controllers} or {subject.name}
     counted_already = {pod.metadata.uid for pod in evicted}
     for event in events:
         victim = event.involved_object
@@ -76,9 +69,10 @@ def pods_keep_their_place(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]:
     A pod with no `priorityClassName` has priority 0, and the scheduler removes it for any pod with more. A kubelet
     evicts pods that pass their own storage limits, and others when its node runs short.
 
-    It fires on the third round of losses in 30 minutes, and ends 10 minutes after the last. Quiet for a single loss
-    that was made good, for drains, for Jobs, and for the repeated preemption of pods with a negative priority, which
-    exist to give way. Preempted pods leave only an Event, so it forgets them when that expires, usually in an hour.
+    It fires on the third round of losses in 30 minutes, once more pods were lost than the workload has, and ends 10
+    minutes after the last. Quiet for a single loss that was made good, for drains, for Jobs, and for the repeated
+    preemption of pods with a negative priority, which exist to give way. Preempted pods leave only an Event, so it
+    forgets them when that expires, usually in an hour.
     """
     subject = fleet.subject
     if isinstance(subject, Pod | Job | CronJob) or (isinstance(subject, Replicated) and subject.idle):
@@ -89,7 +83,9 @@ def pods_keep_their_place(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]:
     last = losses[-1]
     rounds = _rounds([loss for loss in losses if loss.at >= last.at - _WINDOW])
     gives_way = last.preempted and any(pod.spec.priority < 0 for pod in fleet.pods)
-    recurring = len(rounds) >= _ROUNDS and not gives_way and not cluster.passed(last.at + LONG)
+    # Replicas that are each lost once, one after the other, can look like rounds.
+    lost_again = len(losses) > (subject.desired if isinstance(subject, Replicated) else len(fleet.pods))
+    recurring = len(rounds) >= _ROUNDS and lost_again and not gives_way and not cluster.passed(last.at + LONG)
     displaced = [
         pod
         for pod in waiting_for_a_node(fleet)

@@ -8,10 +8,12 @@ from kubevitals.checks.api import BRIEF, CRITICAL, LONG, PATIENT, WARNING, Cause
 from kubevitals.checks.obstacles import outside_obstacles
 from kubevitals.checks.scheduling.constraints import Obstacle
 from kubevitals.checks.scheduling.deciding import deciding_obstacle
+from kubevitals.checks.scheduling.former_pods import pods_unplaced
 from kubevitals.checks.scheduling.turned_away import short_of_pods, turned_away
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.tracking import NEVER
 from kubevitals.cluster.view import Cluster
+from kubevitals.kinds.batch import CronJob
 from kubevitals.kinds.nodes import Node
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.storage import Claim
@@ -30,6 +32,20 @@ def _waiting_since(pod: Pod) -> datetime | None:
     scheduled = pod.status.condition("PodScheduled")
     changed = pod.last_written if pod.metadata.generation > 1 else pod.metadata.created
     return latest([changed, scheduled.last_transition_time if scheduled else None])
+
+
+def _earlier_runs_waited_since(fleet: Fleet, cluster: Cluster) -> datetime | None:
+    """A CronJob that replaces its runs may never have a pod as old as the hold."""
+    cronjob = fleet.subject
+    if not isinstance(cronjob, CronJob) or cronjob.spec.concurrency_policy != "Replace":
+        return None
+    fresh_start = latest([cronjob.last_written, cronjob.status.last_successful_time]) or NEVER
+    runs = (
+        event
+        for event in pods_unplaced(cronjob, cluster)
+        if event.involved_object.name.removeprefix(f"{cronjob.name}-").partition("-")[0].isdecimal()
+    )
+    return earliest(run.first_seen for run in runs if run.first_seen and run.first_seen >= fresh_start)
 
 
 @check(
@@ -64,7 +80,7 @@ def pods_find_a_node(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]:
     """
     pods = waiting_for_a_node(fleet)
     newest = max(pods, key=lambda pod: pod.metadata.created or NEVER)
-    since = earliest(map(_waiting_since, pods))
+    since = earliest([*map(_waiting_since, pods), _earlier_runs_waited_since(fleet, cluster)])
     # Most pods wait for moments only, and cost nothing.
     lasting = since is not None and cluster.passed(since + BRIEF)
     judged = newest.status.condition("PodScheduled") is not None
