@@ -1,10 +1,10 @@
 """Deletions that a finalizer holds up."""
 
-import json
 from collections.abc import Iterator, Sequence
 
 from kubevitals.checks.api import BRIEF, LONG, PATIENT, WARNING, Cause, Finding, check
 from kubevitals.checks.controllers import CONTROL_PLANE, Controller, controller_behind
+from kubevitals.checks.deletion.removal import removing
 from kubevitals.checks.deletion.waiting import (
     CLAIM_PROTECTION,
     FOREGROUND,
@@ -169,15 +169,8 @@ def _blame_controller(
     if not (controller.down or finalizer in _BUILT_IN or isinstance(record, Pod)):
         finding.hold = LONG
     finding.causes = causes
+    command = removing(record, f"finalizers/{record.metadata.finalizers.index(finalizer)}", finalizer)
     finding.remedy = (
         f"{controller.step}. As a last resort, remove the finalizer, which skips "
-        f"{_SKIPPED.get(finalizer, _ANY_CLEAN_UP)}: {_removal(record, finalizer)}"
+        f"{_SKIPPED.get(finalizer, _ANY_CLEAN_UP)}: {command}"
     )
-
-
-def _removal(record: Record, finalizer: str) -> str:
-    """The test makes the patch fail, and not remove another finalizer, if the list has changed."""
-    path = f"/metadata/finalizers/{record.metadata.finalizers.index(finalizer)}"
-    steps = [{"op": "test", "path": path, "value": finalizer}, {"op": "remove", "path": path}]
-    patch = json.dumps(steps, separators=(",", ":"))
-    return kubectl(record.namespace, "patch", record.target, "--type=json", "-p", patch)

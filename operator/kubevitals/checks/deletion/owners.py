@@ -1,16 +1,15 @@
 """Owner references that the garbage collector cannot follow."""
 
-import json
 from collections.abc import Iterator
 
 from kubevitals.checks.api import ADVICE, CONCLUSIVE, LONG, WARNING, Finding, check
+from kubevitals.checks.deletion.removal import removing
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import Owner, Record
 from kubevitals.kinds.custom import Definition, by_defined_kind
 from kubevitals.kinds.extensions import APIService
 from kubevitals.kinds.namespaces import Namespace
 from kubevitals.kinds.registry import BUILT_IN_GROUPS
-from kubevitals.model.text import kubectl
 
 # There are many of these, and nobody but a built-in controller sets their owners.
 _BOOKKEEPING = frozenset({"ControllerRevision", "CSINode", "EndpointSlice", "Endpoints", "Lease"})
@@ -97,14 +96,12 @@ def _may_be_served(owner: Owner, cluster: Cluster) -> bool:
 
 
 def _finding(record: Record, owner: Owner, message: str, *, conclusive: bool = False) -> Finding:
-    path = f"/metadata/ownerReferences/{record.metadata.owners.index(owner)}"
-    steps = [{"op": "test", "path": f"{path}/uid", "value": owner.uid}, {"op": "remove", "path": path}]
-    patch = json.dumps(steps, separators=(",", ":"))
+    command = removing(record, f"ownerReferences/{record.metadata.owners.index(owner)}", owner.uid, "uid")
     return Finding(
         f"Invalid owner {owner.kind} {owner.name}",
         message,
         remedy="Correct whatever sets these ownerReferences. Delete the object if it is not needed; to keep it, remove "
-        f"the reference: {kubectl(record.namespace, 'patch', record.target, '--type=json', '-p', patch)}",
+        f"the reference: {command}",
         field=f"metadata.ownerReferences[{owner.uid}]",
         hold=CONCLUSIVE if conclusive else None,
     )

@@ -1,6 +1,5 @@
 """Rollouts in which the new pod waits for what the old one holds, and the old one for the new."""
 
-import json
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from itertools import chain
@@ -8,6 +7,7 @@ from typing import NamedTuple
 
 from kubevitals.checks.api import BRIEF, CONCLUSIVE, PATIENT, WARNING, Cause, Finding, check
 from kubevitals.checks.obstacles import outside_obstacles
+from kubevitals.checks.patches import patching
 from kubevitals.checks.scheduling.constraints import Constraint, untolerated
 from kubevitals.checks.scheduling.neighbours import Apart, HostPort, neighbour_constraints
 from kubevitals.checks.scheduling.node_traits import trait_constraints
@@ -20,7 +20,6 @@ from kubevitals.kinds.nodes import Node
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.storage import Claim
 from kubevitals.kinds.workloads import DaemonSet, Deployment, ReplicaSet, revision_of
-from kubevitals.model.text import kubectl
 
 Surging = Deployment | DaemonSet
 
@@ -99,12 +98,11 @@ def _deadlock(workload: Surging, pod: Pod, contest: _Contest, cluster: Cluster) 
         if contest.is_volume:
             strategy = {"type": "Recreate", "rollingUpdate": None}
             way_out = "Use strategy Recreate, which stops the old pods first, with a short outage at each rollout"
-    patch = json.dumps({"spec": {field: strategy}}, separators=(",", ":"))
     return Finding(
         f"The new pod needs {contest.what}, which the old one holds",
         f"New pod {pod.name} {contest.words}. Old pod {contest.holder.name} goes only once a new one is ready, "
         f"because {limit}.",
-        remedy=f"{way_out}: {kubectl(workload.namespace, 'patch', workload.target, '--type=merge', '-p', patch)}",
+        remedy=f"{way_out}: {patching(workload, f'spec.{field}', strategy)}",
         field=f"spec.{field}.rollingUpdate.maxUnavailable",
         since=pod.metadata.created,
         hold=contest.hold,

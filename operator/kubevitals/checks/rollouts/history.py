@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from kubevitals.checks.api import ADVICE, Finding, check
+from kubevitals.checks.patches import patching
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.workloads import DaemonSet, Deployment, Replicated, StatefulSet
-from kubevitals.model.text import kubectl
 
 
 def _keeps_no_history(workload: Replicated) -> bool:
@@ -25,10 +25,9 @@ def history_is_kept(workload: Replicated, cluster: Cluster) -> Iterator[Finding]
 
     That is harmless where every rollback is a new deploy from version control.
     """
-    patch = '{"spec":{"revisionHistoryLimit":3}}'
     yield Finding(
         "revisionHistoryLimit is 0, so it cannot be rolled back",
         "revisionHistoryLimit is 0, so no earlier revision is kept for kubectl rollout undo.",
-        remedy=f"Keep a few revisions: {kubectl(workload.namespace, 'patch', workload.target, '-p', patch)}",
+        remedy=f"Keep a few revisions: {patching(workload, 'spec.revisionHistoryLimit', 3)}",
         field="spec.revisionHistoryLimit",
     )
