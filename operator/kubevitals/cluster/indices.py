@@ -37,9 +37,10 @@ class Index:
         self.keys = keys
         self.buckets: dict[Hashable, list[Record]] = {}
         self.readers = Readers()
+        find, keys_of = self.buckets.get, self._keys_of
         for record in records:
-            for key in self._keys_of(record):
-                (self.buckets.get(key) or self._open(key)).append(record)
+            for key in keys_of(record):
+                (find(key) or self._open(key)).append(record)
 
     def replace(self, old: Record | None, new: Record | None) -> None:
         before = self._keys_of(old) if old is not None else ()

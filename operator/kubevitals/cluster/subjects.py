@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 from kubevitals.cluster.indices import by_name
 from kubevitals.cluster.view import Cluster
@@ -19,6 +20,9 @@ SubjectKey = tuple[type[Record], str, str]
 UNSEEN = "its kind is not covered"
 """What a stand-in for a controller that cannot be read says in `unreadable`."""
 
+MEMBERS = (Pod, ReplicaSet, Job)
+"""The kinds that can roll up into another subject."""
+
 _LONGEST_CHAIN = 8
 
 
@@ -26,16 +30,15 @@ def key_of(record: Record) -> SubjectKey:
     return type(record), record.metadata.namespace, record.metadata.name
 
 
-def _may_roll_into(record: Record, kind: type[Record]) -> bool:
-    if not kind.KIND.namespaced:
-        return False
-    if isinstance(record, Pod):
+@cache
+def _may_roll_into(member: type[Record], kind: type[Record]) -> bool:
+    if issubclass(member, Pod):
         return issubclass(kind, Workload | Custom) and kind not in (Deployment, CronJob)
-    if isinstance(record, ReplicaSet):
+    if issubclass(member, ReplicaSet):
         return issubclass(kind, Deployment | Custom)
-    if isinstance(record, Job):
+    if issubclass(member, Job):
         return kind is CronJob
-    return isinstance(record, Custom) and issubclass(kind, Custom)
+    return issubclass(member, Custom) and issubclass(kind, Custom)
 
 
 def _parent(record: Record, cluster: Cluster) -> Record | None:
@@ -43,7 +46,7 @@ def _parent(record: Record, cluster: Cluster) -> Record | None:
     if reference is None:
         return None
     kind = type_named(reference.api_version, reference.kind)
-    if not _may_roll_into(record, kind):
+    if not (kind.KIND.namespaced and _may_roll_into(type(record), kind)):
         return None
     owner = cluster.last_known.owner(record.namespace, reference)
     if owner is None and not isinstance(record, Custom) and not cluster.covers(kind, record.namespace):
@@ -58,7 +61,7 @@ def subject_of(record: Record, cluster: Cluster) -> Record:
     The climb ends at a built-in workload, which has a report of its own even if a custom resource made it. Where a
     controller's kind is not covered, a stand-in takes its place, so that its pods are still one subject.
     """
-    if isinstance(record, Pod | ReplicaSet | Job):
+    if isinstance(record, MEMBERS):
         for _ in range(_LONGEST_CHAIN):
             parent = _parent(record, cluster)
             if parent is None:

@@ -100,7 +100,11 @@ class Table:
         indices = self.indices if namespace is None else self.shelf(namespace).indices
         index = indices.get(keys)
         if index is None:
-            records = sorted(self if namespace is None else self.shelves[namespace].records.values(), key=by_name)
+            if namespace is None:
+                records = sorted(self, key=by_name)
+            else:
+                named = self.shelves[namespace].records
+                records = [named[name] for name in sorted(named)]
             index = indices[keys] = LabelIndex(records) if keys is by_label_set else Index(keys, records)
         return index
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import cast
 
 from kubevitals.cluster.picture import Picture
-from kubevitals.cluster.subjects import UNSEEN, Fleet, SubjectKey, dependents_of, fleet_of, key_of, subject_of
+from kubevitals.cluster.subjects import MEMBERS, UNSEEN, Fleet, SubjectKey, dependents_of, fleet_of, key_of, subject_of
 from kubevitals.cluster.tracking import Cell
 from kubevitals.cluster.view import Cluster, NotCovered
 from kubevitals.diagnosis.assessor import Assessor
@@ -16,17 +16,17 @@ from kubevitals.diagnosis.observations import Assessment
 from kubevitals.diagnosis.rulebook import rulebook_of
 from kubevitals.diagnosis.verdicts import status_of
 from kubevitals.kinds.base import Record
-from kubevitals.kinds.batch import Job
 from kubevitals.kinds.custom import Custom
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.policies import HealthPolicy
-from kubevitals.kinds.workloads import ReplicaSet, Workload
+from kubevitals.kinds.workloads import Workload
 from kubevitals.model.report import DEFAULT_HOME, Report
 
 Listener = Callable[[Report | None, Report | None], None]
 """Told of each change to a subject's report: the old one, and the new."""
 
-_MEMBERS = (Pod, ReplicaSet, Job)
+_ALWAYS_ASSESSED = (Pod, Workload)
+_MAY_HAVE_PODS = (Pod, Workload, Custom)
 _BATCH = 1000
 
 
@@ -101,7 +101,7 @@ class Engine:
             self._policies_changed = True
         if old is not None and (new is None or new.metadata.uid != old.metadata.uid):
             self._orphans += dependents_of(old, self.cluster.last_known)
-        elif isinstance(new, _MEMBERS) and old is not None and new.metadata.controller == old.metadata.controller:
+        elif isinstance(new, MEMBERS) and old is not None and new.metadata.controller == old.metadata.controller:
             return
         if new is not None:
             self._arrivals.append(new)
@@ -115,7 +115,7 @@ class Engine:
         handled = None
         reread = self.assessor.rulebook.reread
         for record in batch:
-            if isinstance(record, Pod | Workload):
+            if isinstance(record, _ALWAYS_ASSESSED):
                 controller = record.metadata.controller
                 if controller is None or controller is not handled:
                     subject = subject_of(record, self.cluster)
@@ -159,7 +159,7 @@ class Engine:
             self._orphans.append(record)
             return None
         if _may_pass_pods_up(record):
-            self._arrivals += [each for each in dependents_of(record, cluster.last_known) if isinstance(each, _MEMBERS)]
+            self._arrivals += [each for each in dependents_of(record, cluster.last_known) if isinstance(each, MEMBERS)]
         try:
             fleet = self._fleet(record)
         except NotCovered:
@@ -171,7 +171,7 @@ class Engine:
         return None
 
     def _fleet(self, record: Record) -> Fleet | None:
-        if not isinstance(record, Pod | Workload | Custom):
+        if not isinstance(record, _MAY_HAVE_PODS):
             return None
         fleet = fleet_of(record, self.cluster)
         has_members = fleet.pods or fleet.finished or fleet.leaving or fleet.controllers
