@@ -64,7 +64,10 @@ async def scan_namespace(connection: Connection, scope: Scope, now: datetime | N
         engine.settle(moment)
         return engine
 
-    return Scanned(await inquiry.answer(diagnose), moment, namespace)
+    scanned = Scanned(await inquiry.answer(diagnose), moment, namespace)
+    if not scanned.reports():
+        scanned.notes = [f"Namespace {namespace} has no workloads. Choose another with -n, or all with -A."]
+    return scanned
 
 
 async def account(connection: Connection, scope: Scope, named: Named, now: datetime, *, advice: bool) -> Account:

@@ -65,9 +65,7 @@ class Named:
 def refuse_evidence(record_type: type[Record]) -> None:
     kind = record_type.KIND
     if kind.group == GROUP or not kind.diagnosed:
-        raise Trouble(
-            f"Objects of kind {kind.name} have no health of their own. Name the object that this one is about."
-        )
+        raise Trouble(f"Kind {kind.name} has no health of its own. Name the object that this one is about.")
 
 
 def _words_for(kind: Kind) -> tuple[str, ...]:

@@ -56,7 +56,7 @@ def _writer(who: ChangedBy, namespace: str, now: datetime) -> str:
     words += f", in {place}" if place else ""
     if who.time:
         # An entry's time is of its manager's last write to any field.
-        words += f"{', changed' if who.witnessed else '; its last write to the object was'} {ago(who.time, now)}"
+        words += f"{', changed' if who.witnessed else ', whose last write was'} {ago(who.time, now)}"
     return words
 
 

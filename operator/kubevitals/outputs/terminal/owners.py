@@ -17,7 +17,6 @@ from kubevitals.outputs.terminal.findings import ago, named
 from kubevitals.outputs.terminal.page import Page, Span
 
 _COLOURS = ("cyan", "green", "magenta", "blue", "bright_cyan", "bright_green", "bright_magenta")
-_WIDEST_PATH = 50
 
 
 @dataclass
@@ -71,7 +70,10 @@ def write_owners(
         page.heading(_coloured(names[place].ljust(widest), place), f"{entry.operation}, {fields}{written}", lead="  ")
     page.gap()
     rows = [row for child in _in_order(root) for row in _rows(child, "", "", every_field)]
-    column = min(max((len(path) for path, managers in rows if managers), default=0), _WIDEST_PATH * page.width // 80)
+    column = min(
+        max((len(path) for path, managers in rows if managers), default=0),
+        max(page.width - widest - 2, page.width // 2),
+    )
     for path, managers in rows:
         who = [_coloured(names[place], place) for place in sorted(managers)]
         shared = "shared:" if len(who) > 1 else "", "bold yellow"

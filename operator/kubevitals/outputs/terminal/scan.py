@@ -98,7 +98,7 @@ def _totals(reports: Sequence[Report], root_causes: int) -> str:
     healths = Counter(report.status.health for report in reports)
     counts = ", ".join(f"{healths[health]} {health.lower()}" for health in Health if healths[health])
     parts = [counted(root_causes, "root cause") if root_causes else "No fault found"]
-    parts.append(f"{counted(len(reports), 'subject')}: {counts}" if reports else "There are no workloads")
+    parts += [f"{counted(len(reports), 'subject')}: {counts}"] if reports else []
     if silenced := sum(report.status.silenced_findings for report in reports):
         parts.append(f"{counted(silenced, 'finding')} silenced")
     return ". ".join(parts) + "."

@@ -24,7 +24,8 @@ class Commentary:
             self._page.show()
 
     def under_way(self, progress: Progress, now: datetime) -> None:
-        suspicions = [each.summary for each in progress.account.held if each.check.stops_pods]
+        suspicions = [chain[-1].summary for chain in progress.failures]
+        suspicions += [each.summary for each in progress.account.held if each.check.stops_pods]
         self.say("; ".join([_standing(progress), *suspicions[:1]]), now)
 
     def arrived(self, progress: Progress) -> None:

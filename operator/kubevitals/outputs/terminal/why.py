@@ -59,7 +59,7 @@ def write_held(page: Page, held: Sequence[Observation], now: datetime) -> None:
         page.gap()
         page.text("Seen, but not for long enough to call a fault:")
     for each in sorted(held, key=lambda each: each.due):
-        due = f", a fault in {duration(each.due - now)} at most" if now < each.due < NEVER else ""
+        due = f", a fault if it lasts {duration(each.due - now)} more" if now < each.due < NEVER else ""
         page.line("  ", (each.check.name + due, "dim"))
         page.text(each.finding.message, "    ")
 

@@ -12,8 +12,9 @@ from kubevitals.cluster.tables import EVERYWHERE, State
 from kubevitals.kinds.base import Record
 from kubevitals.kinds.namespaces import Namespace
 from kubevitals.model.errors import Trouble
+from kubevitals.model.skipped import is_skipped
 from kubevitals.model.text import listed
-from kubevitals.sources.files.objects import Saved, read_objects
+from kubevitals.sources.files.objects import Saved, plural_of, read_objects
 from kubevitals.sources.files.replica_sets import implied_replica_sets
 
 _IN_EVERY_CLUSTER = {"default", "kube-system"}
@@ -38,7 +39,7 @@ def load_files(names: Sequence[str], namespace: str = "default", skipped: Sequen
 
     @cache
     def is_read(kind: type[Record]) -> bool:
-        return True
+        return not is_skipped(plural_of(kind.KIND), kind.KIND.group, skipped)
 
     for record, _, newest in newer_copies(read_objects(names, namespace)):
         dump.saved_at = latest((dump.saved_at, newest))
