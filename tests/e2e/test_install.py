@@ -29,6 +29,21 @@ def install(cluster):
     cluster.kubectl("delete", "lease/kubevitals", "-n", HOME_NAMESPACE, "--ignore-not-found")
 
 
+@pytest.fixture
+def define(cluster):
+    """Creates CRDs for the length of the test."""
+
+    def create(*crds):
+        for each in crds:
+            each["metadata"]["labels"] = {"stand-in": "true"}
+        cluster.kubectl("create", "-f-", stdin=yaml.safe_dump_all(crds))
+
+    yield create
+    others = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions?labelSelector=stand-in"
+    cluster.kubectl("delete", "--raw", others)
+    eventually(lambda: not cluster.get("crds", "--selector=stand-in")["items"])
+
+
 def role_binding(role, user):
     reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role}
     subjects = [{"kind": "User", "name": user}]
@@ -73,7 +88,7 @@ def test_helm_installs_upgrades_and_uninstalls_and_only_policies_stay(cluster, n
     assert "finalizers" not in cluster.get("healthpolicy/platform")["metadata"]
 
 
-def test_rbac_closes_the_gaps_with_no_restart_however_many_there_are(cluster, namespace, install, kubevitals):
+def test_rbac_closes_the_gaps_with_no_restart_however_many_there_are(cluster, install, define, kubevitals):
     def apply_what_rbac_prints():
         printed = kubevitals("rbac")
         assert printed.returncode == 0, printed.stderr
@@ -82,24 +97,24 @@ def test_rbac_closes_the_gaps_with_no_restart_however_many_there_are(cluster, na
 
     install()
     assert "Wait until the operator is ready" in kubevitals("rbac").stderr
-    many = [kit.crd(f"Gear{number}") for number in range(22)]
-    cluster.kubectl("create", "-f-", stdin=yaml.safe_dump_all([*many, kit.crd("Certificate", "cert-manager.io")]))
+    long_group = ".".join(["g" * 50] * 4)
+    many = [kit.crd(f"Gear{number}", long_group) for number in range(45)]
+    define(*many, kit.crd("Certificate", "cert-manager.io"))
 
     with as_deployed(cluster) as operator:
-        eventually(lambda: operator.overview()["cluster"]["omittedGaps"] == 2)
+        eventually(lambda: operator.overview()["cluster"]["omittedGaps"] > 0)
         assert "--service-account" in kubevitals("rbac", "--service-account=default").stderr
         assert apply_what_rbac_prints() == {each["spec"]["names"]["plural"] for each in many}
         eventually(lambda: operator.gaps() == set())
 
-        cluster.apply([kit.crd("Pump")])
+        define(kit.crd("Pump"))
         eventually(lambda: operator.gaps() == {("Pump", "forbidden")})
         assert apply_what_rbac_prints() == {"pumps"}
         eventually(lambda: operator.gaps() == set())
 
-        assert may(cluster, account(), "watch", "gear0s.example.com", "-A")
+        assert may(cluster, account(), "watch", f"gear0s.{long_group}", "-A")
         nothing = kubevitals("rbac")
         assert (nothing.returncode, nothing.stdout) == (0, "")
-    cluster.kubectl("delete", "-f-", stdin=yaml.safe_dump_all([*many, kit.crd("Pump")]))
 
 
 def test_with_named_namespaces_it_has_no_rights_in_others(cluster, namespace, install, kubevitals):
@@ -126,8 +141,7 @@ def test_a_namespaces_admin_installs_it_with_roles_alone(cluster, namespace):
     cluster.apply([kit.deployment("web"), kit.service("web", selector={"app": "wbe"})], namespace)
     with as_deployed(cluster, namespace) as operator:
         operator.report(namespace, "service-web", cause="service-selector-mismatch")
-        gaps = operator.report(namespace, "cluster")["status"]["cluster"].get("gaps", [])
-        assert {gap["group"] for gap in gaps} <= {"cert-manager.io"}
+        assert "gaps" not in operator.report(namespace, "cluster")["status"]["cluster"]
     assert refused_writes(cluster, account(namespace)) == []
     assert not may(cluster, account(namespace), "list", "nodes", "-A")
     helm_uninstall(cluster, as_tenant, namespace=namespace)
