@@ -43,7 +43,7 @@ CASES = [
         then=under_load("15m"),
         cause="autoscaler-capped",
         says=["maxReplicas (2)"],
-        mend=under_load("7m"),
+        mend=lambda stage: stage.patch("hpa/web", {"spec": {"maxReplicas": 6}}),
     ),
     Case(
         "container-without-request",

@@ -108,7 +108,9 @@ CASES = [
         says=["db-diskz", "volumeClaimTemplates", "--cascade=orphan"],
         mend=correct_the_templates,
     ),
-    Case("no-default-class", [claim(), deployment(**uses())], cause="claim-pending", says=["default", "fast-ssd"]),
+    Case(
+        "no-default-class", [claim(**TWO_GI), deployment(**uses())], cause="claim-pending", says=["default", "fast-ssd"]
+    ),
     Case(
         "volume-too-small",
         [volume("small", storageClassName=""), claim(storage_class="", **TWO_GI)],

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from kubevitals.checks.alike import Alike
 from kubevitals.checks.api import ADVICE, CONCLUSIVE, WARNING, Finding, check
-from kubevitals.cluster.view import Cluster, derived
+from kubevitals.checks.names import namespaces_with, similar_name
+from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.accounts import ServiceAccount
 from kubevitals.kinds.roles import AnyBinding, AnyRole, ClusterRole, Grantee, Role, RoleRef, is_stock
-from kubevitals.model.text import kubectl, listed, nearest
+from kubevitals.model.text import kubectl, listed
 
 _BUILT_IN_ROLES = ("admin", "cluster-admin", "edit", "view")
 
@@ -33,16 +34,6 @@ def _kind_of(reference: RoleRef) -> type[AnyRole]:
 
 def _by_role(binding: AnyBinding) -> tuple[RoleRef]:
     return (binding.role_ref,)
-
-
-def _by_name(role: Role) -> tuple[str]:
-    return (role.name,)
-
-
-@derived
-def _role_names(cluster: Cluster, place: tuple[type[AnyRole], str]) -> list[str]:
-    kind, namespace = place
-    return [each.name for each in cluster.seen.all(kind, namespace if kind is Role else None)]
 
 
 def _diagnose(binding: AnyBinding, cluster: Cluster) -> Finding | None:
@@ -76,13 +67,13 @@ def _likely_slip(binding: AnyBinding, cluster: Cluster) -> str:
     other: type[AnyRole] = ClusterRole if kind is Role else Role
     if binding.namespace and cluster.seen.get(other, binding.namespace, reference.name):
         return f" A {other.KIND.name} of that name exists; did you mean kind: {other.KIND.name}?"
-    meant = nearest(reference.name, _role_names(cluster, (kind, binding.namespace if kind is Role else "")))
+    meant = similar_name(kind, binding.namespace if kind is Role else None, reference.name, cluster)
     return f' Did you mean "{meant}"?' if meant else ""
 
 
 def _elsewhere(reference: RoleRef, cluster: Cluster) -> str:
-    namespaces = [each.namespace for each in cluster.seen.lookup(Role, None, _by_name, reference.name)[:4]]
-    return f" A Role of that name is in {listed(namespaces, 4)}, and counts only there." if namespaces else ""
+    namespaces = namespaces_with(Role, reference.name, cluster)
+    return f" A Role of that name is in {listed(namespaces)}, and counts only there." if namespaces else ""
 
 
 def _may_exist(grantee: Grantee, binding: AnyBinding, cluster: Cluster) -> bool:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from kubevitals.checks.api import BRIEF, PATIENT, WARNING, Cause, Finding, check, latest
 from kubevitals.checks.batch.runs import is_scheduled, run_obstacles, unfinished_runs, usual_length
+from kubevitals.checks.patches import patching
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.batch import CronJob, Job
@@ -138,6 +139,5 @@ def _not_started(cronjob: CronJob, fact: str, due: datetime, cluster: Cluster) -
         finding.message += f" A run that cannot start within startingDeadlineSeconds ({deadline}) is skipped."
         finding.field = "spec.startingDeadlineSeconds"
         if deadline < _TIME_TO_START.total_seconds():
-            patch = '{"spec":{"startingDeadlineSeconds":200}}'
-            finding.remedy = f"Allow more time: {kubectl(cronjob.namespace, 'patch', cronjob.target, '-p', patch)}"
+            finding.remedy = f"Allow more time: {patching(cronjob, finding.field, 200)}"
     return finding

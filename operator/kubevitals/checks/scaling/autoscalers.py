@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from kubevitals.checks.api import ADVICE, BRIEF, CONCLUSIVE, LONG, PATIENT, WARNING, Cause, Finding, check, latest
+from kubevitals.checks.names import similar_name
 from kubevitals.checks.obstacles import not_serving
 from kubevitals.checks.scaling.metrics import metrics_fault
 from kubevitals.checks.scaling.targets import SCALABLE, by_target, is_off, kind_of, target_of
@@ -10,7 +11,7 @@ from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import Condition, Record
 from kubevitals.kinds.scaling import Autoscaler
 from kubevitals.kinds.workloads import DaemonSet
-from kubevitals.model.text import clipped, kubectl, listed, nearest
+from kubevitals.model.text import clipped, kubectl, listed
 
 _TARGET = "spec.scaleTargetRef"
 
@@ -67,7 +68,7 @@ def _likely_target(autoscaler: Autoscaler, cluster: Cluster) -> str:
         if other.KIND.name != wanted.kind and cluster.seen.get(other, namespace, wanted.name):
             return f" There is a {other.KIND.name} of that name; did you mean kind: {other.KIND.name}?"
     kind = kind_of(wanted)
-    meant = kind and nearest(wanted.name, (each.name for each in cluster.seen.all(kind, namespace)))
+    meant = kind and similar_name(kind, namespace, wanted.name, cluster)
     return f' Did you mean "{meant}"?' if meant else ""
 
 

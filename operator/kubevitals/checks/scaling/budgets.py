@@ -1,19 +1,20 @@
 """PodDisruptionBudgets that stop evictions, or protect nothing."""
 
-import json
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from kubevitals.checks.api import ADVICE, AT_ONCE, CONCLUSIVE, PATIENT, WARNING, Cause, Finding, check, earliest, latest
 from kubevitals.checks.obstacles import not_serving
+from kubevitals.checks.patches import patching
 from kubevitals.checks.scaling.overlaps import budgets_covering, overlap
 from kubevitals.checks.selection import matches_nothing, near_miss, pods_selected
+from kubevitals.checks.selection.remedies import mending
 from kubevitals.cluster.subjects import subject_of
 from kubevitals.cluster.view import Cluster, derived
 from kubevitals.kinds.nodes import Node
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.scaling import Budget
-from kubevitals.model.text import counted, kubectl, listed
+from kubevitals.model.text import counted, listed
 
 
 @check("budget-blocks-eviction", on=Budget, severity=WARNING, hold=PATIENT, fields=["minAvailable", "maxUnavailable"])
@@ -102,9 +103,8 @@ def _drain_held_up(
     why += f"{counted(status.expected_pods, 'pod')} {'is' if status.current_healthy == 1 else 'are'}"
     causes: list[Cause] = []
     if _allows_none_by_design(budget):
-        patch = '{"spec":{"minAvailable":null,"maxUnavailable":1}}'
         remedy = "Add a replica if minAvailable is a number. Or, if one pod may be down for a while: "
-        remedy += kubectl(budget.namespace, "patch", budget.target, "--type=merge", "-p", patch)
+        remedy += patching(budget, "spec", {"minAvailable": None, "maxUnavailable": 1})
     elif not status.expected_pods or (allowed and allowed.reason == "SyncFailed"):
         why = f"{_rule(budget)} cannot be worked out for pods whose controller has no scale"
         remedy = "Give minAvailable as a whole number."
@@ -166,9 +166,5 @@ def budget_selects_pods(budget: Budget, cluster: Cluster) -> Iterator[Finding]:
         finding.message += f" {miss.words}."
         finding.severity = ADVICE if miss.idle else WARNING
         finding.counterparts = miss.counterparts
-        finding.remedy = f"Make the selector and the pod labels of {miss.subject} agree."
-        if miss.correction and miss.key in selector.match_labels:
-            patch = json.dumps({"spec": {"selector": {"matchLabels": miss.correction}}}, separators=(",", ":"))
-            command = kubectl(budget.namespace, "patch", budget.target, "--type=merge", "-p", patch)
-            finding.remedy = f"If it is meant for {miss.subject}: {command}"
+        finding.remedy = mending(miss, budget, "spec.selector.matchLabels" if miss.key in selector.match_labels else "")
     yield finding

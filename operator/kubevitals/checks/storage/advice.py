@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from kubevitals.checks.api import ADVICE, Finding, check
+from kubevitals.checks.patches import patching
 from kubevitals.checks.storage.users import maker_of, ordinal_of, pods_using, scaled_past, workloads_naming
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.snapshots import Snapshot, SnapshotContent
 from kubevitals.kinds.storage import Claim, PersistentVolume
-from kubevitals.model.text import kubectl
 
 
 def _bound(claim: Claim) -> bool:
@@ -82,11 +82,10 @@ def data_outlives_its_claim(claim: Claim, cluster: Cluster) -> Iterator[Finding]
         return
     volume = cluster.get(PersistentVolume, "", claim.spec.volume_name)
     if volume is not None and volume.spec.persistent_volume_reclaim_policy == "Delete":
-        patch = '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}'
         yield Finding(
             "Deleting this claim deletes its data",
             f"Volume {volume.name} has persistentVolumeReclaimPolicy Delete, so it goes with the claim or namespace.",
-            remedy=f"If the data matters: {kubectl('', 'patch', volume.target, '-p', patch)}",
+            remedy=f"If the data matters: {patching(volume, 'spec.persistentVolumeReclaimPolicy', 'Retain')}",
         )
 
 
@@ -98,9 +97,8 @@ def snapshot_outlives_its_namespace(snapshot: Snapshot, cluster: Cluster) -> Ite
     """
     content = cluster.get(SnapshotContent, "", snapshot.status.bound_volume_snapshot_content_name)
     if content is not None and content.spec.deletion_policy == "Delete":
-        patch = '{"spec":{"deletionPolicy":"Retain"}}'
         yield Finding(
             "Deleting the namespace deletes this snapshot's data",
             f"{content} has deletionPolicy Delete, so the stored copy goes with this snapshot or its namespace.",
-            remedy=f"If it is a backup: {kubectl('', 'patch', content.target, '--type=merge', '-p', patch)}",
+            remedy=f"If it is a backup: {patching(content, 'spec.deletionPolicy', 'Retain')}",
         )

@@ -1,14 +1,14 @@
 """Why no existing volume binds to a claim, by the rules of the volume controller."""
 
-import json
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from kubevitals.checks.api import BRIEF, CONCLUSIVE, Cause, Finding
+from kubevitals.checks.patches import patching
 from kubevitals.cluster.view import Cluster, derived
 from kubevitals.kinds.quantity import amount
 from kubevitals.kinds.storage import Claim, PersistentVolume
-from kubevitals.model.text import kubectl, listed, nearest
+from kubevitals.model.text import listed, nearest
 
 _SHOWN = 2
 _OF_OTHER_CLASSES = 50
@@ -186,6 +186,5 @@ def _is_left_over(volume: PersistentVolume) -> bool:
 def _hand_over(volume: PersistentVolume, claim: Claim) -> str:
     """Merely removing the claimRef would offer the data to any claim in the cluster."""
     holder = {"namespace": claim.namespace, "name": claim.name, "uid": None, "resourceVersion": None}
-    patch = json.dumps({"spec": {"claimRef": holder}}, separators=(",", ":"))
-    command = kubectl("", "patch", volume.target, "--type=merge", "-p", patch)
+    command = patching(volume, "spec.claimRef", holder)
     return f"The volume still holds the earlier claim's data. If this claim is to have it, reset claimRef: {command}"
