@@ -3,8 +3,9 @@
 import json
 import socket
 import threading
+import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
@@ -19,6 +20,7 @@ class Request:
     method: str
     path: str
     query: dict
+    at: float = field(default_factory=time.monotonic)
 
     @property
     def plural(self):

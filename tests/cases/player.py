@@ -114,7 +114,8 @@ class Play:
         stage = Stage(self.cluster, case.name)
         with suppress(LabError):  # The controller may be quicker.
             stage.kubectl("create", "serviceaccount", "default")
-        stage.apply(*case.objects)
+        if case.objects:
+            stage.apply(*case.objects)
         if case.then:
             case.then(stage)
 

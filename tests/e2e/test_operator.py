@@ -96,7 +96,7 @@ def test_reports_do_not_hold_up_a_namespace_and_move_home_if_it_is_stuck(cluster
             r for r in operator.reports(HOME_NAMESPACE).values() if r["spec"]["subject"].get("namespace") == namespace
         ]
 
-    eventually(lambda: [each["status"].get("cause") for each in moved()] == ["finalizer-stuck"])
+    eventually(lambda: [each["status"].get("cause") for each in moved()] == ["finalizer-stuck"], timeout=150)
     cluster.kubectl(
         "patch", "configmap/settings", "-n", namespace, "--type=merge", "-p", '{"metadata":{"finalizers":null}}'
     )

@@ -1,7 +1,5 @@
 """The list-and-watch loop under a control plane that is unwell."""
 
-import time
-
 import pytest
 
 from tests import kit
@@ -128,21 +126,17 @@ def test_a_stream_cut_in_the_middle_of_an_object_loses_nothing(cluster, namespac
 
 
 def test_retry_after_is_obeyed(cluster, namespace, operator, proxy):
-    asked = []
-
-    def rule(request):
-        if request.plural != CLAIMS:
-            return PASS
-        asked.append(time.monotonic())
-        return 429, {"Retry-After": "3"}
+    def asked():
+        return [each.at for each in proxy.requests if each.plural == CLAIMS]
 
     eventually(lambda: claims_synced(operator) == 1)
-    proxy.rule = rule
+    proxy.rule = for_claims((429, {"Retry-After": "3"}))
+    proxy.requests.clear()
     proxy.break_watches(CLAIMS)
-    eventually(lambda: len(asked) >= 3)
+    eventually(lambda: len(asked()) >= 2)
     proxy.heal()
 
-    assert asked[2] - asked[1] >= 3
+    assert asked()[1] - asked()[0] >= 3
     operator.report(namespace, break_claim(cluster, namespace))
 
 
