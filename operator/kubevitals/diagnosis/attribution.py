@@ -67,9 +67,12 @@ def _fighter(places: Sequence[Place], cluster: Cluster) -> tuple[Place, ChangedB
     for record, path in places:
         for contest in record.metadata.contests:
             fight = contest.fight
-            if any(_overlap(path, field) for field in fight.fields) and not cluster.passed(contest.ends):
+            fields = [field for field in fight.fields if _overlap(path, field)]
+            if fields and not cluster.passed(contest.ends):
                 first = fight.writers[0]
-                return (record, path), ChangedBy(first.manager, first.operation, fight=fight)
+                # A finding about all of `spec` is not about the fight over one field in it.
+                is_contested = len(words_of(path)) >= len(words_of(fields[0]))
+                return (record, path), ChangedBy(first.manager, first.operation, fight=fight if is_contested else None)
     return None
 
 

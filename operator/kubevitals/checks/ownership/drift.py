@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from kubevitals.checks.api import ADVICE, Finding, check
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import ManagedEntry, Record
-from kubevitals.kinds.fields import paths_of
+from kubevitals.kinds.fields import FieldPath, Form, paths_of
 from kubevitals.kinds.managers import is_bookkeeping, is_by_hand, is_deployer
 from kubevitals.model.text import listed
 
@@ -37,7 +37,7 @@ def hand_edits_are_in_the_manifest(record: Record, cluster: Cluster) -> Iterator
         for entry in entries
         if is_by_hand(entry)
         for path in paths_of(entry)
-        if path.whole and path.text not in agreed and path.steps[0].name != "status" and not is_bookkeeping(path.text)
+        if path.text not in agreed and _is_setting(path)
     ]
     if not edits:
         return
@@ -52,6 +52,13 @@ def hand_edits_are_in_the_manifest(record: Record, cluster: Cluster) -> Iterator
         remedy=f"Put the change into the manifest that {deployer} applies, or undo it.",
         field=field,
     )
+
+
+def _is_setting(path: FieldPath) -> bool:
+    """The key of a list item is left out, since the path of each of its other fields has it."""
+    *above, last = path.steps
+    is_key = bool(above) and above[-1].form is Form.KEYED and last.name in above[-1].match
+    return path.whole and not is_key and path.steps[0].name != "status" and not is_bookkeeping(path.text)
 
 
 def _deploys(entry: ManagedEntry) -> bool:
