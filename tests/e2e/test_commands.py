@@ -9,9 +9,11 @@ import pytest
 from kubevitals.commands import from_cluster
 from kubevitals.commands.connection import connected
 from kubevitals.commands.targets import Named
+from kubevitals.kinds.pods import Pod
+from kubevitals.sources.live.inquiry import Inquiry
 from kubevitals.sources.live.scope import Scope
 from tests import kit
-from tests.harness import eventually
+from tests.harness import KUBEVITALS, eventually
 
 MISSING_IMAGE = "registry.test/web:typo"
 RBAC = "rbac.authorization.k8s.io"
@@ -142,15 +144,44 @@ def test_why_fetches_only_what_belongs_to_the_object(bare_cluster, namespace):
     assert names.isdisjoint({"Pod other", "Deployment other", "Node node-a"})
 
 
+def test_a_kind_with_too_many_objects_is_not_listed_across_namespaces(bare_cluster, namespace, monkeypatch):
+    bare_cluster.apply([kit.pod(name) for name in ("one", "two", "three")], namespace)
+    monkeypatch.setattr("kubevitals.sources.live.inquiry.MOST_ACROSS_NAMESPACES", 2)
+
+    def look(fresh):
+        cluster = fresh()
+        return len(cluster.seen.all(Pod)), cluster.covers(Pod), len(cluster.all(Pod, namespace))
+
+    async def ask():
+        async with connected(str(bare_cluster.kubeconfig), None, namespace) as connection:
+            return await Inquiry(connection.client, connection.readable(Scope())).answer(look)
+
+    assert asyncio.run(ask()) == (3, False, 3)
+
+
+def test_wait_gives_no_verdict_while_the_api_server_is_away(own_cluster, tmp_path):
+    lab, log = own_cluster("bare"), tmp_path / "log"
+    lab.apply([kit.namespace("shop"), kit.config_map()], "shop")
+    command = KUBEVITALS, "wait", "cm/settings", "-n", "shop", "--steady", "12s", "--timeout", "15s"
+    waiting = lab.popen(*command, log=log)
+    eventually(lambda: "No fault found" in log.read_text())
+
+    lab.stop("kube-apiserver")
+
+    assert waiting.wait(90) == 2
+    assert "Cannot read the cluster" in log.read_text()
+
+
 def test_owners_reads_the_servers_record_live_and_from_a_dump(bare_cluster, namespace, kubevitals):
-    bare_cluster.apply([kit.deployment()], namespace, manager="helm")
-    bare_cluster.apply([kit.obj("apps/v1", "Deployment", "web", {"replicas": 1})], namespace, manager="flux")
+    bare_cluster.apply([kit.deployment(spec={"minReadySeconds": 5})], namespace, manager="helm")
+    bare_cluster.apply([kit.deployment()], namespace, manager="flux")
     dump = bare_cluster.kubectl("-n", namespace, "get", "deploy", "-o", "yaml", "--show-managed-fields")
 
     for done in (
         kubevitals("owners", "deploy/web", "-n", namespace),
         kubevitals("owners", "deploy/web", "-f", "-", stdin=dump),
     ):
+        assert "minReadySeconds helm" in flowing(done)
         assert "replicas shared: flux helm" in flowing(done)
 
 
@@ -166,7 +197,7 @@ def test_a_mistyped_name_gets_the_near_one(bare_cluster, namespace, kubevitals):
 
 @pytest.mark.parametrize("form", ["json", "yaml"])
 def test_kubectls_cluster_info_dump_is_read(cluster, namespace, kubevitals, form):
-    talker = kit.deployment(command=kit.sh("echo '{\"level\": ['; echo ---; printf unfinished; sleep 600"))
+    talker = kit.deployment(command=kit.sh("echo '{\"level\": ['; echo ---; echo unfinished; sleep 600"))
     cluster.apply([talker, kit.service(selector={"app": "wbe"})], namespace)
     eventually(lambda: "unfinished" in cluster.kubectl("-n", namespace, "logs", "deploy/web"))
     dump = cluster.kubectl("cluster-info", "dump", f"--namespaces={namespace}", "-o", form)

@@ -43,7 +43,7 @@ def explain(
         write_field(page, field, NOTES.get(field), fields[field])
     else:
         names = [*checks, *fields]
-        near = [name for name in names if topic.lower() in name.lower()] or [nearest(topic, names)]
+        near = [name for name in names if topic.lower() in name.lower()] or [nearest(topic, names) or ""]
         hint = f"Did you mean {listed(near, 6, 'or')}?" if near[0] else "To list them all: kubevitals explain"
         raise Trouble(f'There is no check or field "{topic}". {hint}')
     page.show()

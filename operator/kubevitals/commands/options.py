@@ -33,9 +33,10 @@ def _kinds(incomplete: str) -> list[str]:
 
 
 Target = Annotated[
-    list[str],
+    str,
     typer.Argument(metavar="KIND/NAME", help="As for kubectl: deploy/web, or deployment web.", autocompletion=_kinds),
 ]
+Name = Annotated[str | None, typer.Argument(metavar="", hidden=True)]
 Namespace = Annotated[
     str | None, typer.Option("--namespace", "-n", metavar="NAME", help="The namespace, if not the context's own.")
 ]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kubevitals.commands.options import Context, Files, Kubeconfig, Namespace, Target
+from kubevitals.commands.options import Context, Files, Kubeconfig, Name, Namespace, Target
 from kubevitals.model.errors import Trouble
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 def owners(
     target: Target,
+    name: Name = None,
     namespace: Namespace = None,
     files: Files = None,
     every_field: Annotated[
@@ -38,7 +39,7 @@ def owners(
     from kubevitals.outputs.terminal.owners import entries_in, write_owners
     from kubevitals.outputs.terminal.page import Page, working
 
-    named, now = Named.parse(target), datetime.now(UTC)
+    named, now = Named.parse(target, name), datetime.now(UTC)
 
     async def ask() -> "tuple[Reference, Raw]":
         from kubevitals.commands.connection import connected

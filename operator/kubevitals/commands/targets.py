@@ -21,9 +21,10 @@ class Named:
     name: str
 
     @classmethod
-    def parse(cls, words: Sequence[str]) -> "Named":
-        parts = words[0].split("/", 1) if len(words) == 1 else list(words)
-        if len(parts) != 2 or not all(parts) or any("/" in part for part in parts):
+    def parse(cls, first: str, second: str | None) -> "Named":
+        words = [first, second] if second else [first]
+        parts = "/".join(words).split("/")
+        if len(parts) != 2 or not all(parts):
             raise Trouble(f'"{" ".join(words)}" does not name one object. Write KIND/NAME, such as deploy/web.')
         return cls(*parts)
 

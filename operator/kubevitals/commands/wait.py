@@ -5,11 +5,22 @@ from typing import Annotated
 
 import typer
 
-from kubevitals.commands.options import Context, Kubeconfig, Namespace, Secrets, SkipKind, Target, skipped_kinds, span
+from kubevitals.commands.options import (
+    Context,
+    Kubeconfig,
+    Name,
+    Namespace,
+    Secrets,
+    SkipKind,
+    Target,
+    skipped_kinds,
+    span,
+)
 
 
 def wait(
     target: Target,
+    name: Name = None,
     namespace: Namespace = None,
     timeout: Annotated[
         timedelta, typer.Option(parser=span, metavar="DURATION", help="Give up after this long; 0 for never.")
@@ -40,7 +51,7 @@ def wait(
     from kubevitals.commands.targets import Named
     from kubevitals.sources.live.scope import Scope
 
-    named, scope = Named.parse(target), Scope(secrets=secrets, skipped_kinds=skipped_kinds(skip_kind))
+    named, scope = Named.parse(target, name), Scope(secrets=secrets, skipped_kinds=skipped_kinds(skip_kind))
 
     async def arrives() -> bool:
         async with connected(kubeconfig, context, namespace) as connection:

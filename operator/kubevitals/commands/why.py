@@ -10,6 +10,7 @@ from kubevitals.commands.options import (
     Context,
     Files,
     Kubeconfig,
+    Name,
     Namespace,
     Now,
     Secrets,
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 def why(
     target: Target,
+    name: Name = None,
     namespace: Namespace = None,
     files: Files = None,
     now: Now = None,
@@ -48,7 +50,7 @@ def why(
     from kubevitals.outputs.terminal.page import Page, working
     from kubevitals.outputs.terminal.why import write_account
 
-    named, moment, notes = Named.parse(target), now or datetime.now(UTC), list[str]()
+    named, moment, notes = Named.parse(target, name), now or datetime.now(UTC), list[str]()
 
     async def ask() -> "Account":
         from kubevitals.commands import from_cluster

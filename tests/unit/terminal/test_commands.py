@@ -121,7 +121,7 @@ def test_owners_marks_shared_fields_and_shows_status_writers(run, save):
     assert code == 0
     assert [flowing(line) for line in out.split("\n\n")[1].splitlines()] == [
         "spec",
-        "├─ replicas shared: helm flux",
+        "├─ replicas shared: flux helm",
         "└─ selector helm",
         "status (2 fields) controller/status",
     ]

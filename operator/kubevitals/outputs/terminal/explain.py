@@ -28,7 +28,7 @@ def write_catalogue(page: Page, checks: Iterable[Check], fields: Iterable[str]) 
 
 
 def write_check(page: Page, check: Check) -> None:
-    hold = f"once it has lasted {duration(check.hold)}, as a rule" if check.hold else ""
+    hold = f"default hold {duration(check.hold)}" if check.hold else ""
     page.heading((check.name, "bold"), badge(check.severity), hold)
     for paragraph in check.explanation.split("\n\n"):
         page.gap()

@@ -52,7 +52,7 @@ def _writer(who: ChangedBy, namespace: str, now: datetime) -> str:
     if who.fight:
         return listed(each.manager for each in who.fight.writers) + ", again and again"
     words = who.manager + (f" ({who.operation})" if who.operation else "")
-    place = " of ".join(filter(None, (who.field, who.object and who.object.seen_from(namespace))))
+    place = " of ".join(filter(None, (who.field, who.object.seen_from(namespace) if who.object else "")))
     words += f", in {place}" if place else ""
     if who.time:
         # An entry's time is of its manager's last write to any field.

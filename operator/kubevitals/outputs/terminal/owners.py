@@ -75,7 +75,7 @@ def write_owners(
         max(page.width - widest - 2, page.width // 2),
     )
     for path, managers in rows:
-        who = [_coloured(names[place], place) for place in sorted(managers)]
+        who = [_coloured(names[place], place) for place in sorted(managers, key=names.__getitem__)]
         shared = "shared:" if len(who) > 1 else "", "bold yellow"
         page.heading(path.ljust(column) if who else path, shared, *who, indent=" " * (column + 2))
 

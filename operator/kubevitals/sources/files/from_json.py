@@ -15,7 +15,7 @@ _OPENING = re.compile(rb'\s*(\{\s*["}]|\[\s*[{\]])')
 _BETWEEN = re.compile(rb"(?:\s+|---)*")
 _ARRAY = re.compile(rb"\s*\[")
 _PROBLEM = re.compile(r"JSON is malformed: (.*) \(byte (\d+)\)")
-_NO_ITEMS = Raw(b"")
+_NO_ITEMS, _NULL = Raw(b""), Raw(b"null")
 
 
 class _Document(Part):
@@ -47,7 +47,7 @@ def items_of(document: Raw) -> Iterator[Item]:
         yield from members(
             header.api_version, header.kind, map(Item, msgspec.json.decode(header.items, type=list[Raw]))
         )
-    elif not (is_list(header.kind) and memoryview(header.items) == b"null"):
+    elif not (is_list(header.kind) and header.items == _NULL):
         yield Item(document)
 
 

@@ -89,7 +89,7 @@ def _objects_in(source: Source, namespace: str) -> Iterator[Saved]:
 
 
 def _objects_of(item: Item, default_namespace: str) -> Iterator[Saved]:
-    if memoryview(item.json)[:1] != b"{":
+    if memoryview(item.json)[0] != ord("{"):
         raise _NoObject("this is not a Kubernetes object. Save objects with: kubectl get -o yaml")
     header: _Header = decoder_for(_Header).decode(item.json)
     api_version, kind, meta = header.api_version or item.api_version, header.kind or item.kind, header.metadata
