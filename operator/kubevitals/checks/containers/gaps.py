@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from kubevitals.checks.containers.needs import Need, needs_of
 from kubevitals.checks.containers.victims import containers_of, status_is_current
+from kubevitals.checks.storage.users import awaits_volumes
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.accounts import ServiceAccount
@@ -20,8 +21,6 @@ from kubevitals.kinds.workloads import Deployment, StatefulSet, Workload
 
 FOR_ADMISSION = (ServiceAccount, PriorityClass)
 """Without these a pod is not even created. One that exists already starts all the same."""
-
-_NOT_STARTED = ("ContainerCreating", "PodInitializing")
 
 
 class Gap(NamedTuple):
@@ -114,11 +113,10 @@ def _said_missing(need: Need, complaints: str, pod: Pod, cluster: Cluster) -> Se
 
 def _complaints(pod: Pod, cluster: Cluster) -> str:
     """What is said to hold the pod back at present, a line each."""
-    containers = list(containers_of(pod))
-    lines = [each.waiting.message for each in containers if each.waiting.message]
+    lines = [each.waiting.message for each in containers_of(pod) if each.waiting.message]
     if not pod.node and (unscheduled := pod.status.condition("PodScheduled")):
         lines.append(unscheduled.message)
-    if containers and all(each.waiting.reason in _NOT_STARTED for each in containers):
+    if awaits_volumes(pod):
         for event in cluster.events(pod, "FailedMount", "Pulling", "FailedCreatePodSandBox"):
             if event.reason != "FailedMount":
                 break  # These come after the mounts, so what went before is over.

@@ -211,7 +211,7 @@ def _backs_off_again(victim: Victim) -> bool:
     if state.waiting:
         return not state.waiting.message.startswith("back-off 10s") and state.waiting.reason != "ContainerCreating"
     run = state.running or state.terminated
-    return bool(run and before) and _between(before and before.finished_at, run and run.started_at) >= _SECOND_BACK_OFF
+    return run is not None and before is not None and _between(before.finished_at, run.started_at) >= _SECOND_BACK_OFF
 
 
 def _killer_of(victim: Victim, end: Terminated, cluster: Cluster) -> Killer:

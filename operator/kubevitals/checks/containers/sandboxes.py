@@ -48,7 +48,7 @@ def pods_get_a_sandbox(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]:
         describe = f"For the runtime's error: {kubectl(pod.namespace, 'describe', pod.target)}"
         yield Finding(
             f"No pod sandbox: {obstacle.words}",
-            f"No container can start {in_pods(impact.struck)}. The sandbox cannot be made: {obstacle.words}.{impact.note}",
+            f"No container can start {in_pods(impact.struck)}. There is no sandbox, as {obstacle.words}.{impact.note}",
             remedy=impact.remedy(obstacle.fix, describe),
             field=fleet.path(obstacle.field) if obstacle.field else "",
             since=earliest(each.unready_since for each in impact.struck),

@@ -12,7 +12,7 @@ from kubevitals.kinds.events import Event
 from kubevitals.kinds.nodes import Node
 from kubevitals.kinds.pods import ContainerStatus, Pod, Waiting
 from kubevitals.kinds.podspec import Container
-from kubevitals.kinds.workloads import Deployment
+from kubevitals.kinds.workloads import Deployment, ReplicaSet
 from kubevitals.model.report import Severity
 from kubevitals.model.text import clipped, counted, kubectl, listed
 
@@ -32,7 +32,6 @@ PULL_REASONS = frozenset(
 CREATE_REASONS = frozenset({"CreateContainerConfigError", "CreateContainerError"})
 
 _NOT_WAITING = Waiting()
-_REVISION = "deployment.kubernetes.io/revision"
 _RUNTIME_PREAMBLE = re.compile(
     r"^.*(?:runc create failed|start container process|during container init|desc =|similar events\)):? "
 )
@@ -185,8 +184,9 @@ class Impact:
         return f"{fix}, or roll back: {kubectl(subject.namespace, 'rollout', 'undo', subject.target, *flags)}"
 
     def _revisions(self) -> dict[str, int]:
-        numbers = {each.metadata.uid: each.metadata.annotations.get(_REVISION, "") for each in self.fleet.controllers}
-        return {uid: int(number) for uid, number in numbers.items() if number.isdecimal()}
+        return {
+            each.metadata.uid: each.revision_number for each in self.fleet.controllers if isinstance(each, ReplicaSet)
+        }
 
     def _serving_revision(self) -> int | None:
         subject = self.fleet.subject
