@@ -12,7 +12,7 @@ from kubevitals.model.report import GROUP, VERSION, Health, Reference, ReportedF
 
 
 def _fights(status: ReportStatus) -> tuple[ReportedFinding, ...]:
-    return tuple([each for each in status.findings if each.changed_by and each.changed_by.fight])
+    return tuple([each for each in status.findings if each.check == "field-fight"])
 
 
 def fingerprint(labels: Labels, spec: ReportSpec, status: ReportStatus) -> int:
