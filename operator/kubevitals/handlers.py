@@ -1,12 +1,10 @@
-"""The kopf operator: start-up, login, clean-up, and the status of HealthPolicies."""
+"""The kopf operator: start-up, login, signals, and the status of HealthPolicies."""
 
 import asyncio
 import itertools
-from contextlib import suppress
-from http import HTTPStatus
+import logging
 from typing import Any
 
-import aiohttp
 import kopf
 
 from kubevitals.api.client import Client, session_for
@@ -15,6 +13,7 @@ from kubevitals.model.report import GROUP
 from kubevitals.runtime.operator import Operator
 from kubevitals.runtime.policy_status import status_patch
 
+logger = logging.getLogger(__name__)
 registry = kopf.OperatorRegistry()
 
 _RETRY_SECONDS = 5
@@ -27,12 +26,14 @@ async def start(settings: kopf.OperatorSettings, memo: Any, **_: Any) -> None:
     settings.persistence.finalizer = f"{GROUP}/unused"
     # Scanning would decode every CRD in the cluster in full.
     settings.scanning.disabled = True
+    settings.process.ultimate_exiting_timeout = None
     settings.networking.error_backoffs = itertools.repeat(_RETRY_SECONDS)
     settings.watching.server_timeout = memo.operator.settings.watch_timeout
     settings.watching.client_timeout = memo.operator.settings.watch_timeout + _RETRY_SECONDS
     settings.watching.reconnect_backoff = 1
-    memo.engine = asyncio.create_task(memo.operator.run(), name="engine")
-    memo.engine.add_done_callback(lambda task: memo.stop.set())
+    if "engine" not in memo:
+        memo.engine = asyncio.create_task(memo.operator.run(), name="engine")
+        memo.engine.add_done_callback(lambda task: memo.stop.set())
 
 
 @kopf.on.login(registry=registry)
@@ -43,16 +44,7 @@ async def log_in(memo: Any, **_: Any) -> kopf.AiohttpSession:
     await memo.operator.feed.until_covered(HealthPolicy)
     memo.logged_in = True
     login = memo.client.login
-    return kopf.AiohttpSession(aiohttp_session=session_for(login, _outlast_absence), server=login.server)
-
-
-async def _outlast_absence(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-    """kopf ends the process if its kind's CRD is removed, but it retries a broken connection."""
-    response = await send(request)
-    if response.status == HTTPStatus.NOT_FOUND and request.method == "GET":
-        response.release()
-        raise aiohttp.ClientConnectionError("HealthPolicies are not served at present")
-    return response
+    return kopf.AiohttpSession(aiohttp_session=session_for(login), server=login.server)
 
 
 @kopf.on.event(GROUP, HealthPolicy.KIND.version, HealthPolicy.KIND.plural, registry=registry)
@@ -63,15 +55,34 @@ async def reconcile_policy(event: kopf.RawEvent, patch: kopf.Patch, memo: Any, *
         patch.status.update(changes)
 
 
-@kopf.on.cleanup(registry=registry)
-async def stop(memo: Any, **_: Any) -> None:
-    memo.engine.cancel()
-    await asyncio.wait([memo.engine])
+class _EveryTask(frozenset[asyncio.Task[Any]]):
+    """When kopf stops, it waits for and then cancels every task in the loop that it is not told to ignore."""
+
+    def __contains__(self, task: object) -> bool:
+        return True
 
 
 async def run_under_kopf(operator: Operator, client: Client) -> None:
-    """Until a signal comes. If the engine crashes, this raises its exception: a dead engine must not look alive."""
+    """Until a signal comes. If the engine crashes the process ends, for a dead engine must not look alive.
+
+    kopf gives up when its watch meets a removed CRD or a garbled answer. That is no reason to stop diagnosing, so
+    then kopf alone is started again.
+    """
     memo = kopf.Memo(operator=operator, client=client, stop=asyncio.Event())
-    await kopf.operator(registry=registry, memo=memo, standalone=True, clusterwide=True, stop_flag=memo.stop)
-    with suppress(asyncio.CancelledError):
-        memo.engine.result()
+    while True:
+        tasks = await kopf.spawn_tasks(
+            registry=registry, memo=memo, standalone=True, clusterwide=True, stop_flag=memo.stop
+        )
+        try:
+            await kopf.run_tasks(tasks, ignored=_EveryTask())
+            break
+        except Exception as error:
+            if not memo.get("logged_in"):
+                raise
+            logger.warning("The watch for the status of HealthPolicies broke, and starts again: %s", error)
+    if "engine" in memo:
+        memo.engine.cancel()
+        await asyncio.wait([memo.engine])
+        if not memo.engine.cancelled():
+            logger.critical("The engine has crashed", exc_info=memo.engine.exception())
+            raise SystemExit(1)

@@ -140,6 +140,21 @@ def test_retry_after_is_obeyed(cluster, namespace, operator, proxy):
     operator.report(namespace, break_claim(cluster, namespace))
 
 
+@pytest.mark.parametrize("fault", [410, CUT_SHORT])
+def test_policies_get_their_status_after_their_watch_breaks(fault, cluster, operator, proxy):
+    name = f"after-{str(fault).replace(' ', '-')}"
+    breaks = operator.log.count("starts again")
+    eventually(lambda: sum(each.described.plural == "healthpolicies" for each in list(proxy.open_streams)) >= 2)
+    proxy.rule = lambda request: fault if request.plural == "healthpolicies" else PASS
+    cluster.apply([kit.obj("kubevitals.dev/v1alpha1", "HealthPolicy", name, {})])
+    proxy.break_watches("healthpolicies")
+
+    eventually(lambda: operator.log.count("starts again") > breaks)
+    proxy.heal()
+
+    cluster.kubectl("wait", "--for=condition=Ready", f"healthpolicy/{name}", "--timeout=90s")
+
+
 @pytest.mark.parametrize("program", ["kube-apiserver", "etcd"])
 def test_it_outlives_a_restart_of(program, cluster, namespace, operator):
     kept, dropped = break_claim(cluster, namespace, "kept"), break_claim(cluster, namespace, "dropped")

@@ -5,7 +5,7 @@ import pytest
 from tests import kit
 from tests.e2e.faulty import break_claim, remove_claim
 from tests.harness import HOME_NAMESPACE, Operator, converges, eventually, timeless
-from tests.proxy import HANG, Proxy
+from tests.proxy import CUT_SHORT, HANG, PASS, Proxy
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +78,17 @@ def test_writes_refused_in_one_namespace_hold_up_no_other(cluster, namespace):
         operator.report("locked", name)
 
 
+def test_answers_to_its_writes_that_are_cut_short_do_no_harm(cluster, namespace):
+    with Proxy(cluster) as proxy, Operator(cluster, kubeconfig=proxy.kubeconfig) as operator:
+        proxy.rule = lambda request: PASS if request.method == "GET" and "/leases" not in request.path else CUT_SHORT
+        name = break_claim(cluster, namespace)
+        eventually(lambda: "Cannot hold the Lease" in operator.log)
+        proxy.heal()
+
+        operator.report(namespace, name)
+        converges(cluster)
+
+
 def test_killed_in_the_middle_of_writing_it_finishes_after_a_restart(cluster, namespace):
     cluster.apply([kit.deployment(f"web-{number}", replicas=0) for number in range(30)], namespace)
     with Operator(cluster, "--write-rate", 2) as operator:
@@ -112,7 +123,7 @@ def test_a_leader_that_is_cut_off_stops_before_the_standby_starts(cluster, names
         eventually(lambda: leads(first))
         with Operator(cluster) as second:
             # Only the Lease is cut, so the old leader could go on writing reports if it wanted to.
-            proxy.rule = lambda request: HANG if "/leases" in request.path else "pass"
+            proxy.rule = lambda request: HANG if "/leases" in request.path else PASS
 
             eventually(lambda: leads(second))
 

@@ -34,7 +34,16 @@ def path_of(kind: Kind, namespace: str = "", name: str = "") -> str:
     return f"{root}{within}/{kind.plural}" + (f"/{quote(name, safe='')}" if name else "")
 
 
-def session_for(login: Login, *middlewares: aiohttp.ClientMiddlewareType) -> aiohttp.ClientSession:
+def whole(answer: bytes) -> bytes:
+    """A proxy can cut an answer short, or put a page of its own in its place, and still call it a success."""
+    try:
+        msgspec.json.decode(answer, type=Status)
+    except msgspec.DecodeError as error:
+        raise Unreachable(f"The answer is not an object: {error}") from error
+    return answer
+
+
+def session_for(login: Login) -> aiohttp.ClientSession:
     """A session that signs each request with the current credentials, and logs in again after a 401."""
 
     async def authenticate(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
@@ -51,7 +60,7 @@ def session_for(login: Login, *middlewares: aiohttp.ClientMiddlewareType) -> aio
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0, ssl=login.tls()),
         headers={"User-Agent": f"kubevitals/{__version__}", "Accept-Encoding": "identity" if near else "gzip"},
-        middlewares=[*middlewares, authenticate],
+        middlewares=[authenticate],
         proxy=login.configuration.proxy,
         trust_env=not near,
         read_bufsize=2**18,
@@ -76,7 +85,7 @@ class Client:
     async def send(self, method: str, path: str, body: object, content_type: str = JSON) -> bytes:
         headers = {"Accept": JSON, "Content-Type": content_type}
         async with self._response(method, path, None, headers, msgspec.json.encode(body)) as response:
-            return await response.read()
+            return whole(await response.read())
 
     @asynccontextmanager
     async def stream(

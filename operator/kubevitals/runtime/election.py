@@ -16,7 +16,7 @@ from typing import Any
 
 import msgspec
 
-from kubevitals.api.client import Client, path_of
+from kubevitals.api.client import Client, path_of, whole
 from kubevitals.api.errors import ApiError, Refused
 from kubevitals.kinds.base import Kind
 
@@ -119,7 +119,7 @@ class Election:
 
     async def _look(self) -> None:
         try:
-            self._see(await self._client.get(path_of(LEASE, self._namespace, LEASE_NAME)))
+            self._see(whole(await self._client.get(path_of(LEASE, self._namespace, LEASE_NAME))))
         except Refused as error:
             if error.code != HTTPStatus.NOT_FOUND:
                 raise

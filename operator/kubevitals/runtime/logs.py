@@ -23,5 +23,5 @@ def set_up_logging(*, verbose: bool) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("kubevitals").setLevel(logging.DEBUG if verbose else logging.INFO)
     # kopf logs each retry of its own requests. The watch loop tells of the same trouble once.
-    logging.getLogger("kopf._cogs.clients").setLevel(logging.CRITICAL)
-    logging.getLogger("kopf._core.reactor.observation").setLevel(logging.CRITICAL)
+    logging.getLogger("kopf").setLevel(logging.CRITICAL)
+    logging.getLogger("kopf.objects").setLevel(logging.WARNING)
