@@ -73,7 +73,7 @@ def main() -> None:
     # Records hold no cycles, and loading makes them by the million.
     gc.set_threshold(100_000, 20, 100)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+        sys.stdout.reconfigure(errors="backslashreplace")
     plugin = Path(sys.argv[0]).stem == "kubectl-vitals"
     try:
         _app(plugin=plugin)(prog_name="kubectl vitals" if plugin else "kubevitals")

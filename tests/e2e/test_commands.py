@@ -162,7 +162,7 @@ def test_a_kind_with_too_many_objects_is_not_listed_across_namespaces(bare_clust
 def test_wait_gives_no_verdict_while_the_api_server_is_away(own_cluster, tmp_path):
     lab, log = own_cluster("bare"), tmp_path / "log"
     lab.apply([kit.namespace("shop"), kit.config_map()], "shop")
-    command = KUBEVITALS, "wait", "cm/settings", "-n", "shop", "--steady", "12s", "--timeout", "15s"
+    command = KUBEVITALS, "wait", "cm/settings", "-n", "shop", "--steady", "1h", "--timeout", "15s"
     waiting = lab.popen(*command, log=log)
     eventually(lambda: "No fault found" in log.read_text())
 

@@ -36,7 +36,7 @@ Target = Annotated[
     str,
     typer.Argument(metavar="KIND/NAME", help="As for kubectl: deploy/web, or deployment web.", autocompletion=_kinds),
 ]
-Name = Annotated[str | None, typer.Argument(metavar="", hidden=True)]
+Name = Annotated[str | None, typer.Argument(metavar="NAME", hidden=True)]
 Namespace = Annotated[
     str | None, typer.Option("--namespace", "-n", metavar="NAME", help="The namespace, if not the context's own.")
 ]

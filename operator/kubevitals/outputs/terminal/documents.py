@@ -1,5 +1,6 @@
 """Reports as a List of HealthReports, for programs."""
 
+import json
 import re
 from collections.abc import Sequence
 
@@ -8,7 +9,7 @@ import msgspec
 from kubevitals.model.report import Report
 from kubevitals.outputs.manifests import manifest_of
 
-_LEFT_AS_IS_BY_JSON = re.compile("[\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069]")
+_BEYOND_ASCII = re.compile("[^\x00-\x7e]+")
 
 
 def _encoded(reports: Sequence[Report]) -> bytes:
@@ -16,8 +17,9 @@ def _encoded(reports: Sequence[Report]) -> bytes:
 
 
 def as_json(reports: Sequence[Report]) -> str:
+    """In ASCII, which no locale garbles and no terminal obeys."""
     text = msgspec.json.format(_encoded(reports)).decode()
-    return _LEFT_AS_IS_BY_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text) + "\n"
+    return _BEYOND_ASCII.sub(lambda found: json.dumps(found[0])[1:-1], text) + "\n"
 
 
 def as_yaml(reports: Sequence[Report]) -> str:

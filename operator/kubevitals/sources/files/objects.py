@@ -12,9 +12,10 @@ from msgspec.structs import force_setattr
 from kubevitals.kinds.base import Kind, Part, Record
 from kubevitals.kinds.decoding import decode, decoder_for
 from kubevitals.kinds.events import Event
-from kubevitals.kinds.registry import type_named
+from kubevitals.kinds.registry import BUILT_IN_GROUPS, declared_types, known_type, type_named
 from kubevitals.model.errors import Trouble
 from kubevitals.model.report import GROUP, Time
+from kubevitals.model.text import nearest
 from kubevitals.sources.files.from_json import is_json, items_of, json_items
 from kubevitals.sources.files.from_yaml import yaml_items
 from kubevitals.sources.files.items import Item
@@ -57,6 +58,10 @@ class _Lease(Part):
     spec: _LeaseSpec | None = None
 
 
+class _Mistyped(Exception):
+    """A manifest of a kind that no cluster has."""
+
+
 class _NoObject(Exception):
     """A document that does not even claim to be a Kubernetes object."""
 
@@ -82,10 +87,19 @@ def _objects_in(source: Source, namespace: str) -> Iterator[Saved]:
     for item in json_items(text) if is_json(text) else yaml_items(text):
         try:
             yield from _objects_of(item, namespace)
-        except (_NoObject, msgspec.DecodeError, RecursionError) as error:
+        except (_NoObject, _Mistyped, msgspec.DecodeError, RecursionError) as error:
             if source.named or not isinstance(error, _NoObject):
                 line = item.line or line_at(text, max(0, text.find(bytes(item.json))))
                 raise Broken(line, "nested too deeply" if isinstance(error, RecursionError) else str(error)) from error
+
+
+def _refuse_mistyped(api_version: str, kind: str) -> None:
+    """Otherwise `kind: deployment` would be a kind that no check looks at, and so have no fault."""
+    group = api_version.rpartition("/")[0]
+    if group in BUILT_IN_GROUPS and known_type(api_version, kind) is None:
+        kinds = {each.KIND.name: each.KIND for each in declared_types() if each.KIND.group in BUILT_IN_GROUPS}
+        if meant := kinds.get(kind) or kinds.get(nearest(kind, kinds) or ""):
+            raise _Mistyped(f"{api_version} has no kind {kind}. Did you mean {meant.name} of {meant.api_version}?")
 
 
 def _objects_of(item: Item, default_namespace: str) -> Iterator[Saved]:
@@ -107,6 +121,8 @@ def _objects_of(item: Item, default_namespace: str) -> Iterator[Saved]:
 
     api_version, json = modernised(api_version, kind, item.json)
     is_manifest = meta.creation_timestamp is None
+    if is_manifest:
+        _refuse_mistyped(api_version, kind)
     namespaced = bool(meta.namespace) or (is_manifest and not kind.startswith("Cluster"))
     record = decode(type_named(api_version, kind, namespaced=namespaced), json)
     force_setattr(record.metadata, "name", name)
