@@ -18,7 +18,7 @@ tests:
           - exp_labels: {namespace: shop, kind: Service, name: cart, check: service-selector-mismatch, severity: critical}
             exp_annotations:
               summary: service-selector-mismatch on Service shop/cart
-              description: "For the field, who changed it and the fix: kubevitals why Service/cart -n shop. About the check: kubevitals explain service-selector-mismatch"
+              description: "`kubevitals explain service-selector-mismatch` describes the check. For the field, who changed it and the fix: kubevitals why Service/cart -n shop"
               runbook_url: docs/checks.md#service-selector-mismatch
       - {<<: *firing, eval_time: 2m}
       - {<<: *firing, eval_time: 3m}
@@ -38,7 +38,7 @@ tests:
           - exp_labels: {kind: ClusterRoleBinding, name: a;b $(c), check: some-check, severity: warning}
             exp_annotations:
               summary: some-check on ClusterRoleBinding a;b $(c)
-              description: "For the field, who changed it and the fix: kubevitals why ClusterRoleBinding/a?b???c?. About the check: kubevitals explain some-check"
+              description: "`kubevitals explain some-check` describes the check. For the field, who changed it and the fix: kubevitals why ClusterRoleBinding/a?b???c?"
               runbook_url: docs/checks.md#some-check
 
   - name: A handover, a standby that is behind and a custom kind that is not granted raise nothing.

@@ -34,9 +34,8 @@ spec:
           annotations:
             summary: "{{ $labels.check }} on {{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }}"
             description: >-
-              For the field, who changed it and the fix:
-              kubevitals why {{ printf "%s/%s" $labels.kind $labels.name | reReplaceAll "[^A-Za-z0-9/:._-]" "?" }}{{ with $labels.namespace }} -n {{ . }}{{ end }}.
-              About the check: kubevitals explain {{ $labels.check }}
+              `kubevitals explain {{ $labels.check }}` describes the check. For the field, who changed it and the fix:
+              kubevitals why {{ printf "%s/%s" $labels.kind $labels.name | reReplaceAll "[^A-Za-z0-9/:._-]" "?" }}{{ with $labels.namespace }} -n {{ . }}{{ end }}
             runbook_url: "docs/checks.md#{{ $labels.check }}"
   
         - alert: KubevitalsAbsent

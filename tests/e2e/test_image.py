@@ -96,7 +96,8 @@ def test_prometheus_scrapes_both_pods(cluster, namespace, tmp_path):
     addresses = [f"{pod['status']['podIP']}:8080" for pod in pods(cluster).values()]
 
     with prometheus_scraping(cluster, addresses, tmp_path) as prometheus:
-        eventually(lambda: prometheus.panel("Failing", namespace=namespace) == {(): 1})
+        causes = eventually(lambda: prometheus.panel("Root causes, oldest first", "Age", "check", namespace=namespace))
+        assert list(causes) == [("claim-pending",)]
         assert prometheus.panel("Replicas") == {(): 2}
 
 
