@@ -24,15 +24,20 @@ def outside_obstacles(pods: Iterable[Pod], cluster: Cluster) -> list[Cause]:
         if pod.status.phase == "Pending":
             claims.update(dict.fromkeys((pod.namespace, name) for name in pod.claim_names))
     causes = [Cause(node, "node-not-ready") for name in nodes if (node := cluster.seen.get(Node, "", name))]
-    for namespace, name in claims:
-        if claim := cluster.seen.get(Claim, namespace, name):
-            causes.append(Cause(claim, "claim-pending", "volume-failing", "finalizer-stuck", "quota-blocks-pods"))
-    return causes
+    return [*causes, *_faults_of_claims(claims, cluster)]
+
+
+def _faults_of_claims(places: Iterable[tuple[str, str]], cluster: Cluster) -> list[Cause]:
+    claims = filter(None, (cluster.seen.get(Claim, namespace, name) for namespace, name in places))
+    return [Cause(each, "claim-pending", "volume-failing", "finalizer-stuck", "quota-blocks-pods") for each in claims]
 
 
 def obstacles_of(fleet: Fleet, cluster: Cluster) -> list[Cause]:
     """Every specific fault that could keep the fleet's pods from being ready."""
     causes = [Cause(fleet.subject), *outside_obstacles(fleet.unready, cluster)]
+    namespace = fleet.subject.namespace
+    if fleet.spec and not cluster.covers(Pod, namespace):
+        causes += _faults_of_claims(((namespace, name) for name in fleet.spec.named_claims), cluster)
     if isinstance(fleet.subject, StatefulSet):
         causes += _claims_of_next_pod(fleet.subject, fleet, cluster)
     if fleet.leaving:

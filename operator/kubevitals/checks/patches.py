@@ -24,6 +24,12 @@ def appending(record: Record, path: str, item: Any) -> str:
     return _patch(record, "json", [{"op": "add", "path": f"{_pointer(path)}/-", "value": item}])
 
 
+def removing(record: Record, path: str, expected: str, key: str = "") -> str:
+    """The command that takes an item out of a list. It fails unless the item, or its `key`, is still `expected`."""
+    test = {"op": "test", "path": _pointer(f"{path}.{key}" if key else path), "value": expected}
+    return _patch(record, "json", [test, {"op": "remove", "path": _pointer(path)}])
+
+
 def _pointer(path: str) -> str:
     return "/" + path.replace("]", "").replace("[", "/").replace(".", "/")
 

@@ -66,7 +66,13 @@ class ProbeTarget(Part):
     port: int | str = 0
 
 
+class ProbeCommand(Part):
+    command: tuple[str, ...] = ()
+    """Its arguments may hold a password."""
+
+
 class Probe(Part):
+    exec: ProbeCommand | None = None
     http_get: ProbeTarget | None = None
     tcp_socket: ProbeTarget | None = None
     grpc: ProbeTarget | None = None
@@ -187,6 +193,10 @@ class PodSpec(Part):
         if not self.init_containers:
             return self.containers
         return (*self.containers, *(each for each in self.init_containers if each.restart_policy == "Always"))
+
+    @property
+    def named_claims(self) -> list[str]:
+        return [claim.claim_name for volume in self.volumes if (claim := volume.persistent_volume_claim)]
 
     def containers_with_paths(self) -> Iterator[tuple[str, Container]]:
         """Every container, init ones first, with its path below the spec: `containers[app]`."""

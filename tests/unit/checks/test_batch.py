@@ -4,7 +4,7 @@ import pytest
 
 from kubevitals.kinds.schedules import latest_next_run, next_run
 from tests import kit
-from tests.world import World, ago, condition, event, merged, owned_by, stored, unready, waiting
+from tests.world import World, ago, condition, event, merged, owned_by, running, stored, unready, waiting
 
 FORBID = {"concurrencyPolicy": "Forbid"}
 
@@ -44,6 +44,7 @@ def test_job_failed_fires_with_the_limit_and_the_last_exit():
     assert "backoffLimit of 0" in finding.message
     assert "exit code 7" in finding.message
     assert "hunter2" not in finding.message
+    assert world.reports["job-backup-5"].status.summary == "Failed with exit code 7: it used up its backoffLimit of 0"
     assert finding.remedy.endswith("logs backup-5-x -c app")
 
 
@@ -95,6 +96,16 @@ def test_cronjob_piling_up_fires_for_runs_that_never_end():
 
     assert world.roots == [("cronjob-piling-up", "backup")]
     assert "The oldest is Job backup-8" in world.finding("cronjob-piling-up").message
+
+
+def test_a_pile_stays_reported_while_its_next_run_starts():
+    backup = cronjob()
+    hanging, starting = [run(backup, age) for age in range(1, 9)], run(backup, 0)
+    world = World(backup, hanging, [owned_by(running(pod_of(job)), job) for job in hanging])
+
+    world.put(starting, owned_by(waiting(pod_of(starting), "ErrImagePull", "i/o timeout", ago(seconds=0)), starting))
+
+    assert world.roots == [("cronjob-piling-up", "backup")]
 
 
 def test_cronjob_piling_up_fires_for_runs_that_each_last_many_intervals():

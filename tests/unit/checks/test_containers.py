@@ -185,3 +185,9 @@ def test_pod_not_ready_fires_for_a_sandbox_until_the_kubelet_gets_further():
     assert "no IP address to give" in world.finding("pod-not-ready").message
 
     assert world.put(event(pod, "Pulling", "Pulling image", "Normal", since=ago(seconds=5))).findings() == []
+
+
+def test_an_exec_probe_is_told_by_its_program_and_files_alone():
+    probe = {"exec": {"command": kit.sh("check --password hunter2 /run/ready")}}
+
+    assert "(exec sh … /run/ready)" in World(unready(kit.pod(readinessProbe=probe))).finding("pod-not-ready").message

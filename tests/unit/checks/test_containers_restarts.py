@@ -55,6 +55,20 @@ def test_a_loop_is_one_steady_finding_through_its_phases():
         assert world.put(phase).finding("container-crashing") == before
 
 
+def test_a_workload_that_is_ready_between_crashes_keeps_the_same_report():
+    def down_again(pod):
+        pod = looping(pod, ended(ran=20))
+        pod["status"]["conditions"][1]["lastTransitionTime"] = ago(seconds=60)
+        return pod
+
+    world = World(rolled_out(kit.deployment(), down_again))
+    before = world.findings()
+
+    world.put(rolled_out(kit.deployment(), partial(up_again, last=ended(ran=20), restarts=8, seconds_ago=1)))
+
+    assert world.findings() == before != []
+
+
 def test_container_crashing_is_quiet_after_ten_minutes_of_running():
     world = World(up_again(kit.pod(), ended(), restarts=7, seconds_ago=0))
 
@@ -164,6 +178,14 @@ def test_init_container_failing_fires_with_the_logs_command():
 
     assert world.finding("init-container-failing").remedy.endswith("kubectl -n shop logs web -c migrate --previous")
     assert world.roots == [("init-container-failing", "web")]
+
+
+def test_a_one_shot_pod_that_never_got_to_its_work_is_a_warning_for_an_hour():
+    pod = initialising(kit.container("migrate"), state=ended(3))
+    world = World(merged(pod, {"spec": {"restartPolicy": "Never"}, "status": {"phase": "Failed"}}))
+
+    assert world.roots == [("init-container-failing", "web")]
+    assert world.wait(hours=1).findings() == []
 
 
 def test_init_container_failing_fires_for_one_that_never_ends():

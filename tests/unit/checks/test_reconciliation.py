@@ -35,6 +35,14 @@ def test_generation_lag_fires_with_both_numbers_and_both_managers():
     )
 
 
+def test_generation_lag_is_quiet_for_a_deployment_whose_replica_set_is_refused():
+    deployment, *rest = rolled_out(kit.deployment())
+    refusal = condition("Progressing", "False", "ReplicaSetCreateError", "is forbidden: denied by a policy")
+    refused = merged(deployment, {"metadata": {"generation": 2}, "status": {"conditions": [refusal]}})
+
+    assert World(refused, rest).findings("generation-lag") == []
+
+
 def test_generation_lag_fires_for_a_built_in_kind():
     deployment, *rest = rolled_out(kit.deployment())
 

@@ -8,7 +8,7 @@ def test_replicas_unavailable_fires_when_pods_stay_unready():
     world = World(rolled_out(kit.deployment(replicas=2), pods=1))
 
     finding = world.finding("replicas-unavailable")
-    assert (finding.severity, finding.message) == ("warning", "1 of 2 pods is ready.")
+    assert (finding.severity, finding.message) == ("warning", "It wants 2 pods, and 1 is ready.")
 
 
 def test_replicas_unavailable_is_quiet_while_pods_start():
@@ -53,3 +53,10 @@ def test_a_statefulset_may_wait_out_a_long_grace_period():
 
     assert world.findings() == []
     assert world.wait(minutes=32).wait(minutes=4).roots == [("pod-stuck-terminating", "db-0")]
+
+
+def test_without_pods_to_see_a_pending_claim_of_the_template_is_the_root():
+    workload = rolled_out(kit.deployment(**kit.uses()), unscheduled)
+    claim = merged(kit.claim(storage_class="absent"), {"status": {"phase": "Pending"}})
+
+    assert World(workload, claim, without=["Pod"]).roots == [("claim-pending", "data")]

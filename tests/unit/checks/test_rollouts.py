@@ -148,6 +148,12 @@ def test_statefulset_wedged_fires_as_the_root_of_the_old_pods_fault():
     assert world.finding("statefulset-wedged").remedy.endswith("kubectl -n shop delete pod db-0")
 
 
+def test_a_statefulset_never_looks_well_between_its_fault_and_the_wedge():
+    world = World(updated(BROKEN, PULL_FAILS))
+
+    assert world.put(updated(kit.statefulset(), PULL_FAILS, was=BROKEN)).roots == [("statefulset-wedged", "db")]
+
+
 def test_statefulset_wedged_is_quiet_when_the_new_template_has_the_same_fault():
     assert World(updated(BROKEN, PULL_FAILS)).roots == [("image-pull-failing", "db")]
 

@@ -16,7 +16,7 @@ def test_a_failure_quotes_the_deciding_condition():
 
 def test_a_failed_phase_quotes_the_message_beside_it():
     assert read({"phase": "Failed", "reason": "NoDisk", "message": "the disk is gone"}) == Reading(
-        Verdict.FAILING, "phase Failed", "status.phase", "NoDisk", "the disk is gone", conclusive=True
+        Verdict.FAILING, "phase=Failed", "status.phase", "NoDisk", "the disk is gone", conclusive=True
     )
 
 

@@ -56,6 +56,9 @@ FAILING = {
     "inactive for want of something": status("Active=False FlavorNotFound"),
     "a connection's state": {"connectionState": {"lastObservedState": "TRANSIENT_FAILURE"}},
     "a bare word": "Error",
+    "the state in a section": {"cluster": {"status": "OFFLINE"}},
+    "a failed sync": {"sync": {"status": "Failed"}},
+    "a complaint that ends like work under way": status("Ready=False ReplicationLagging"),
 }
 HEALTHY = {
     "ready": status("Ready=True"),
@@ -81,6 +84,8 @@ HEALTHY = {
     "a strange type beside availability": status("Available=True", "Frobnicated=False FrobFailed"),
     "a good type that starts badly": status("ErrorBudgetAvailable=True"),
     "denied trouble": {"state": "NoErrors"},
+    "trouble that is over": {"phase": "RecoveredFromFailure"},
+    "a cluster's name": {"phase": "Running", "cluster": "red"},
     "counts and the past": {"phase": "Running", "failed": 3, "errors": 2, "lastBackupStatus": "Failed"},
     "empty errors": {"state": "ready", "error": "", "errors": [], "lastError": "<nil>"},
     "an outside system's words": status("Ready=True", atProvider={"state": "failed", "health": "red"}),
@@ -99,6 +104,8 @@ PROGRESSING = {
     "a step for a reason": status("Ready=False CreateVolumes"),
     "a sentence in the passive": status("Ready=False", phase="The primary is being restarted"),
     "a failover": {"phase": "Failing over"},
+    "a person's turn": status("Ready=False ApprovalRequired"),
+    "an option that is not due yet": status("Bound=False NotFound", phase="PendingPopulation"),
     "not yet taken up by a parent": {"parents": [status("Accepted=Unknown Pending")]},
 }
 DOUBTFUL = {
@@ -111,6 +118,7 @@ DOUBTFUL = {
     "waiting on another resource": status("Ready=False DependencyNotReady"),
     "something is absent during set-up": status("Ready=False InstanceNotExists", phase="Provisioning"),
     "an aborted rollout that still serves": status("Available=True", "Progressing=False RolloutAborted"),
+    "one-off work that failed": status("ProxyAvailable=True", "ManualBackupSuccessful=False BackupFailed"),
     "yellow": {"health": "yellow"},
     "an end that may be intended": {"state": "Expired"},
     "partly failed": {"phase": "PartiallyFailed"},
@@ -125,6 +133,8 @@ PAUSED = {
     "hibernation": status("Ready=False ClusterIsNotReady", "db.example.com/hibernation=True"),
     "a stopped machine has no instance": status("Ready=False InstanceNotExists", printableStatus="Stopped"),
     "scaled down for want of traffic": status("Ready=False NoTraffic"),
+    "off at night": status("Ready=False OutsideWorkingHours"),
+    "taken, and so not on offer": status("Available=False Claimed"),
     "a cancelled run": status("Succeeded=False Cancelled"),
     "a boolean": {"ready": False, "hibernated": True},
 }
@@ -163,6 +173,8 @@ def test_a_status_gets_its_verdict(reported, verdict):
     [
         {"spec": {"suspend": True}},
         {"spec": {"running": False}},
+        {"spec": {"pauseReconciliation": True}},
+        {"spec": {"hibernation": {"enabled": True}}},
         {"spec": {"replicas": 0}},
         {"spec": {"runStrategy": "Halted"}},
         {"spec": {"runPolicy": {"suspend": True}}},
@@ -181,6 +193,7 @@ def test_what_is_off_on_purpose_does_not_fail(off):
     [
         {"spec": {"suspend": False, "replicas": False}},
         {"spec": {"backup": {"suspend": True}}},
+        {"spec": {"hibernation": {"enabled": False}, "managed": False}},
         {"annotations": {"example.com/paused": "false"}},
         {"annotations": {"example.com/pause-duration": "5m"}},
         {"annotations": {"example.com/reconcile": "enabled"}},
@@ -196,6 +209,7 @@ def test_a_look_alike_of_a_pause_hides_nothing(on):
         ("Backup", {"phase": "Failed"}, Verdict.DOUBTFUL),
         ("Widget", status("Succeeded=False Failed"), Verdict.DOUBTFUL),
         ("Widget", {"phase": "Failed", "finishedAt": "2026-01-01T10:00:00Z"}, Verdict.DOUBTFUL),
+        ("SigningRequest", status("Ready=False Denied"), Verdict.DOUBTFUL),
         ("ScheduledBackup", {"phase": "Failed"}, Verdict.FAILING),
         ("BackupLocation", {"phase": "Unavailable"}, Verdict.FAILING),
         ("SchemaMigration", status("Ready=False ConnectionRefused"), Verdict.FAILING),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from kubevitals.checks.api import WARNING, Finding, check
 from kubevitals.checks.batch.runs import oldest_first
+from kubevitals.checks.containers.exits import meaning_of
 from kubevitals.checks.containers.loops import START_ERRORS
 from kubevitals.checks.containers.victims import Victim, containers_of, runtime_words
 from kubevitals.checks.obstacles import obstacles_of
@@ -23,6 +24,14 @@ _DEADLINE = "DeadlineExceeded"
 class _Limit(NamedTuple):
     field: str
     words: str
+
+
+class _Ending(NamedTuple):
+    words: str
+    logs: str
+    """Where to read more."""
+    brief: str = ""
+    """It follows the word "failed"."""
 
 
 def _has_failed(job: object) -> bool:
@@ -54,20 +63,21 @@ def job_succeeds(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]:
     if job is None or job.outcome is None or not _has_failed(job) or _made_good(job, fleet, cluster):
         return
     limit = _limit_reached(job, job.outcome)
-    ending, logs = _last_ending(job, fleet)
+    ending = _last_ending(job, fleet)
     fix = "Mend the cause"
     if job.outcome.reason == _DEADLINE:
         fix = "Raise activeDeadlineSeconds if the work needs longer, or mend what holds it up"
     if job is subject:
-        summary, who, path = f"Failed: {limit.words}", "The Job", "spec"
+        summary, who, path = f"Failed{ending.brief}: {limit.words}", "The Job", "spec"
         remedy = f"{fix}; a failed Job never runs again, so then delete it and create it anew."
     else:
-        summary, who, path = f"Its last run failed: {limit.words}", f"Its latest run, {job},", "spec.jobTemplate.spec"
+        summary = f"Last run failed{ending.brief}: {limit.words}"
+        who, path = f"Its latest run, {job},", "spec.jobTemplate.spec"
         remedy = f"{fix}; the next successful run clears this."
     yield Finding(
         summary,
-        f"{who} failed: {limit.words} ({job.outcome.reason}). {ending}",
-        remedy=f"{remedy} {logs}",
+        f"{who} failed: {limit.words} ({job.outcome.reason}). {ending.words}",
+        remedy=f"{remedy} {ending.logs}",
         field=f"{path}.{limit.field}" if limit.field else "",
         since=job.finished_at,
         causes=obstacles_of(fleet, cluster) if job.outcome.reason == _DEADLINE else (),
@@ -107,9 +117,8 @@ def _limit_reached(job: Job, outcome: Condition) -> _Limit:
         case "BackoffLimitExceeded":
             return _Limit("backoffLimit", f"it used up its backoffLimit of {spec.backoff_limit}")
         case "DeadlineExceeded":
-            return _Limit(
-                "activeDeadlineSeconds", f"it ran past activeDeadlineSeconds ({spec.active_deadline_seconds})"
-            )
+            words = f"it ran past its activeDeadlineSeconds of {spec.active_deadline_seconds}"
+            return _Limit("activeDeadlineSeconds", words)
         case "PodFailurePolicy":
             return _Limit("podFailurePolicy", "a FailJob rule of its podFailurePolicy matched")
         case "FailedIndexes":
@@ -121,20 +130,22 @@ def _limit_reached(job: Job, outcome: Condition) -> _Limit:
     return _Limit("", "its controller gave up")
 
 
-def _last_ending(job: Job, fleet: Fleet) -> tuple[str, str]:
-    """How the Job's last failed pod ended, and where to read more."""
+def _last_ending(job: Job, fleet: Fleet) -> _Ending:
+    """How the Job's last failed pod ended."""
     describe = f"See its Events: {kubectl(job.namespace, 'describe', job.target)}"
     pods = [pod for pod in fleet.finished if pod.status.phase == "Failed" and job.metadata.uid in by_controller(pod)]
     if not pods:
         if job.template.spec.restart_policy == "OnFailure" and job.outcome and job.outcome.reason != _DEADLINE:
-            return "Under restartPolicy OnFailure its pod was deleted, with its logs; Never would keep them.", describe
-        return "No pod of it is left to show why.", describe
+            words = "Under restartPolicy OnFailure its pod was deleted, with its logs; Never would keep them."
+            return _Ending(words, describe)
+        return _Ending("No pod of it is left to show why.", describe)
     pod = max(pods, key=lambda each: (each.metadata.created, each.name))
     tally = f"{counted(max(job.status.failed, len(pods)), 'pod')} failed. In the last, {pod.name},"
     if pod.status.reason or (ended := _failed_container(pod)) is None:
-        return f"{tally} the reason was {pod.status.reason or 'not recorded'}.", describe
+        return _Ending(f"{tally} the reason was {pod.status.reason or 'not recorded'}.", describe)
     victim, end = ended
-    return f"{tally} {victim.title.lower()} {_how(victim, end)}.", f"Read its output: {victim.logs()}"
+    brief = " for want of memory" if end.reason == "OOMKilled" else f" with exit code {end.exit_code}"
+    return _Ending(f"{tally} {victim.title.lower()} {_how(victim, end)}.", f"Read its output: {victim.logs()}", brief)
 
 
 def _failed_container(pod: Pod) -> tuple[Victim, Terminated] | None:
@@ -150,4 +161,4 @@ def _how(victim: Victim, end: Terminated) -> str:
         return f"was OOMKilled {bound} (exit code {end.exit_code})"
     if end.reason in START_ERRORS:
         return f"could not be started ({runtime_words(end.message)}; exit code {end.exit_code})"
-    return f"ended with exit code {end.exit_code}"
+    return f"ended with exit code {end.exit_code} ({meaning_of(end.exit_code)})"

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from kubevitals.checks.api import Cause
 from kubevitals.checks.obstacles import obstacles_of
+from kubevitals.cluster.indices import by_controller
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.batch import CronJob, Job
@@ -33,6 +34,13 @@ def usual_length(fleet: Fleet) -> timedelta:
         if isinstance(job, Job) and job.status.completion_time and job.metadata.created
     ]
     return max(lengths, default=timedelta())
+
+
+def all_run(jobs: Iterable[Job], fleet: Fleet) -> bool:
+    """Whether each of the Jobs has pods, and all of those are ready."""
+    started = {uid for pod in fleet.pods for uid in by_controller(pod)}
+    held = {uid for pod in fleet.unready for uid in by_controller(pod)}
+    return all(job.metadata.uid in started and job.metadata.uid not in held for job in jobs)
 
 
 def run_obstacles(fleet: Fleet, cluster: Cluster) -> list[Cause]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from kubevitals.checks.api import BRIEF, PATIENT, WARNING, Cause, Finding, check, latest
-from kubevitals.checks.batch.runs import is_scheduled, run_obstacles, unfinished_runs, usual_length
+from kubevitals.checks.batch.runs import all_run, is_scheduled, run_obstacles, unfinished_runs, usual_length
 from kubevitals.checks.patches import patching
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
@@ -41,6 +41,8 @@ def runs_do_not_pile_up(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]:
     steady_pile = usual > timedelta() and usual >= _STEADY_PILE * (started[-1] - started[-2])
     if not steady_pile and not cluster.passed(started[0] + 2 * usual):
         return
+    # The newest run is always just starting, and what holds it for a moment does not explain the others.
+    held_up = not all_run(active[:-1], fleet)
     yield Finding(
         "Runs overlap and pile up",
         f'Runs start faster than they finish: with schedule "{cronjob.spec.schedule}" and concurrencyPolicy '
@@ -51,7 +53,7 @@ def runs_do_not_pile_up(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]:
         field="spec.concurrencyPolicy",
         since=started[0] if steady_pile else started[_A_PILE - 1],
         hold=BRIEF if steady_pile else PATIENT,
-        causes=run_obstacles(fleet, cluster),
+        causes=run_obstacles(fleet, cluster) if held_up else [Cause(cronjob, "job-failed")],
     )
 
 

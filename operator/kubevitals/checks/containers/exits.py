@@ -6,7 +6,7 @@ from kubevitals.checks.containers.loops import START_ERRORS, Loop
 from kubevitals.checks.containers.victims import runtime_words
 from kubevitals.cluster.view import Cluster
 
-EXIT_MEANINGS = {
+_MEANINGS = {
     1: "a general error",
     2: "often a wrong argument, or a panic",
     126: "its command is not executable",
@@ -28,6 +28,10 @@ class Account(NamedTuple):
     remedy: str
     field: str = ""
     """Below the container."""
+
+
+def meaning_of(exit_code: int) -> str:
+    return _MEANINGS.get(exit_code, "an error of the application")
 
 
 def account_of(loop: Loop, cluster: Cluster) -> Account:
@@ -59,7 +63,7 @@ def account_of(loop: Loop, cluster: Cluster) -> Account:
     if "exec format error" in signs:
         remedy = loop.impact.remedy("Build the image for the node's architecture")
         return Account("is for another platform", f"{exits} (its executable is for another platform)", remedy, ".image")
-    full = f"{exits} ({EXIT_MEANINGS.get(code, 'an error of the application')})"
+    full = f"{exits} ({meaning_of(code)})"
     if read_only and code < 126:
         logs = f"It has readOnlyRootFilesystem: if it fails to write, mount {_SCRATCH_SPACE}. {logs}"
     return Account(exits, full, logs, ".command" if code in (126, 127) else "")

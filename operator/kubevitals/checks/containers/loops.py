@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 from typing import NamedTuple
 
-from kubevitals.checks.api import ADVICE, AT_ONCE, BRIEF, CONCLUSIVE, LONG, Finding, earliest
+from kubevitals.checks.api import ADVICE, AT_ONCE, BRIEF, CONCLUSIVE, LONG, WARNING, Finding, earliest
 from kubevitals.checks.containers.victims import (
     CREATE_REASONS,
     PULL_REASONS,
@@ -23,6 +23,7 @@ from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.pods import Pod, Terminated
 from kubevitals.kinds.podspec import Probe
+from kubevitals.model.report import Severity
 
 START_ERRORS = ("StartError", "ContainerCannotRun")
 
@@ -33,6 +34,7 @@ _KILLED = (137, 143)
 _SECOND_BACK_OFF = timedelta(seconds=19)
 _LONGEST_BACK_OFF = timedelta(minutes=6)
 _LIFE_OF_EVENTS = timedelta(hours=1)
+_NEWS = timedelta(hours=1)
 _OFTEN = timedelta(hours=1)
 _LEEWAY_SECONDS = 5
 
@@ -67,6 +69,12 @@ class Death(NamedTuple):
         return _between(self.victim.pod.status.start_time, self.end.finished_at)
 
     @property
+    def had_been_ready(self) -> bool:
+        """Whether the pod's readiness has changed since it was started."""
+        pod = self.victim.pod
+        return _between(pod.status.start_time, pod.unready_since) > timedelta(seconds=1)
+
+    @property
     def from_the_start(self) -> bool:
         """Whether runs like the last one, with their back-offs, account for the pod's whole life."""
         return self.age_of_pod <= self.tally * (self.run + _LONGEST_BACK_OFF)
@@ -96,6 +104,8 @@ class Loop(NamedTuple):
     """The container that speaks for all, with its `end` and `killer`."""
     end: Terminated
     killer: Killer
+    fresh: bool
+    """The pod has failed for good, and only lately."""
 
     @property
     def impact(self) -> Impact:
@@ -113,19 +123,26 @@ class Loop(NamedTuple):
         return self.victim.pod.finished
 
     @property
+    def severity(self) -> Severity:
+        """A failed one-shot pod lies about for ever, and its program's own exit may be just an answer."""
+        if not self.final:
+            return self.impact.severity
+        thwarted = self.victim.is_init or self.killer is not Killer.ITSELF or self.end.reason in START_ERRORS
+        return WARNING if thwarted and self.fresh else ADVICE
+
+    @property
     def logs(self) -> str:
         return self.victim.logs() if self.final else self.victim.logs("--previous")
 
     def finding(self, summary: str, message: str, remedy: str, field: str = "") -> Finding:
         first = min(self.deaths, key=lambda death: (death.hold, death.since is None, death.since))
-        impact = self.impact
         return Finding(
             summary,
-            message + impact.note,
+            message + self.impact.note,
             remedy=remedy,
             field=self.fleet.path(self.victim.path + field),
             since=first.since,
-            severity=ADVICE if self.final else impact.severity,
+            severity=self.severity,
             hold=AT_ONCE if self.final else first.hold,
             causes=suspects(self.fleet),
         )
@@ -140,7 +157,8 @@ def loops_of(fleet: Fleet, cluster: Cluster) -> Iterator[Loop]:
         killer = min((death.killer for death in deaths), key=lambda each: each.value)
         ends = {death.victim.pod.name: death for death in deaths if death.killer is killer}
         speaker = ends[newest(death.victim for death in ends.values()).pod.name]
-        yield Loop(fleet, deaths, *speaker)
+        ended = speaker.end.finished_at if speaker.victim.pod.finished else None
+        yield Loop(fleet, deaths, *speaker, fresh=ended is not None and not cluster.passed(ended + _NEWS))
 
 
 def _deaths_of(fleet: Fleet, cluster: Cluster) -> Iterator[Death]:

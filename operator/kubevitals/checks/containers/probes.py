@@ -1,11 +1,15 @@
 """Puts into words what a probe asks, and what answer it gets."""
 
 import re
+from collections.abc import Sequence
+from itertools import groupby
 
 from kubevitals.checks.containers.victims import Victim
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.podspec import Container, Probe
-from kubevitals.model.text import listed
+from kubevitals.model.text import clipped, listed
+
+_FILE = re.compile(r"/[a-z0-9_./-]+")
 
 # An Event can hold a command's output or a pod's address, so it is only searched for these.
 _ANSWERS = (
@@ -24,7 +28,16 @@ def question(probe: Probe) -> str:
         return f"GET {probe.http_get.path.partition('?')[0] or '/'} on port {probe.http_get.port}"
     if probe.tcp_socket:
         return f"TCP port {probe.tcp_socket.port}"
-    return f"gRPC port {probe.grpc.port}" if probe.grpc else "exec of a command"
+    if probe.grpc:
+        return f"gRPC port {probe.grpc.port}"
+    return f"exec {_outline(probe.exec.command if probe.exec else ())}"
+
+
+def _outline(command: Sequence[str]) -> str:
+    """The program and the files that it is given. Any other argument may be a password."""
+    words = " ".join(command).split()
+    shown = (word if _FILE.fullmatch(word) else "…" for word in words[1:])
+    return clipped(" ".join([*words[:1], *(word for word, _ in groupby(shown))]), 80)
 
 
 def answer(probe: Probe, kind: str, victim: Victim, cluster: Cluster) -> str:

@@ -7,6 +7,7 @@ from kubevitals.checks.api import BRIEF, CONCLUSIVE, CRITICAL, WARNING, Finding,
 from kubevitals.checks.containers.gaps import FOR_ADMISSION, Gap, gaps_of, keys_of
 from kubevitals.checks.containers.needs import needs_of
 from kubevitals.checks.containers.victims import Impact, grouped, in_pods, suspects
+from kubevitals.checks.names import similar_name
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster, derived
 from kubevitals.kinds.accounts import ServiceAccount
@@ -110,13 +111,7 @@ def _meant(gap: Gap, fleet: Fleet, cluster: Cluster) -> str | None:
 @derived
 def _nearest_name(cluster: Cluster, wanted: tuple[type[Record], str, str]) -> str | None:
     kind, namespace, name = wanted
-    return nearest(name, _names(cluster, (kind, namespace)))
-
-
-@derived
-def _names(cluster: Cluster, place: tuple[type[Record], str]) -> list[str]:
-    kind, namespace = place
-    return [each.name for each in cluster.seen.all(kind, namespace if kind.KIND.namespaced else None)]
+    return similar_name(kind, namespace if kind.KIND.namespaced else None, name, cluster)
 
 
 def _keys(gap: Gap, namespace: str, cluster: Cluster) -> Sequence[str]:

@@ -39,7 +39,7 @@ def containers_keep_running(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]
 
     A loop takes three exits and a minute, and is over once the container has run for ten minutes. It stays quiet for
     the odd restart of an old pod, for a node's reboot, and for a Job's pods, which `job-failed` judges. A lone pod that
-    was to run once and has failed gets advice.
+    was to run once and has failed gets advice; if it could not start or ran out of memory, a warning for an hour.
     """
     for loop in loops_of(fleet, cluster):
         if loop.killer is Killer.ITSELF and not loop.victim.is_init:

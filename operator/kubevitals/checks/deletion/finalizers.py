@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from kubevitals.checks.api import BRIEF, LONG, PATIENT, WARNING, Cause, Finding, check
 from kubevitals.checks.controllers import CONTROL_PLANE, Controller, controller_behind
-from kubevitals.checks.deletion.removal import removing
 from kubevitals.checks.deletion.waiting import (
     CLAIM_PROTECTION,
     FOREGROUND,
@@ -19,6 +18,7 @@ from kubevitals.checks.deletion.waiting import (
     stuck,
 )
 from kubevitals.checks.obstacles import outside_obstacles
+from kubevitals.checks.patches import removing
 from kubevitals.checks.scheduling.room import by_node
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
@@ -103,7 +103,7 @@ def _finding(record: Record, cluster: Cluster) -> Finding:
     manager = next((entry.manager for entry in managers_of(record, f"metadata.finalizers[{finalizer}]")), "")
     added = f", added by {manager}" if manager and finalizer not in _BUILT_IN else ""
     finding = Finding(
-        f"Deletion waits for {holders[0].reference.seen_from(record.namespace) if holders else finalizer}",
+        f"Terminating, held by finalizer {finalizer}",
         f"{record} is being deleted, and is held by the finalizer {finalizer}{added}.",
         field=f"metadata.finalizers[{finalizer}]",
         since=overdue_from(record, holders, cluster),
@@ -128,6 +128,7 @@ def _remover(record: Record, adder: str) -> str:
 
 
 def _blame_holders(finding: Finding, record: Record, holders: Sequence[Record]) -> None:
+    finding.summary = f"Deletion waits for {holders[0].reference.seen_from(record.namespace)}"
     staying = [each for each in holders if not each.deleting]
     if not staying:
         names = listed(each.reference.seen_from(record.namespace) for each in holders)
@@ -169,7 +170,7 @@ def _blame_controller(
     if not (controller.down or finalizer in _BUILT_IN or isinstance(record, Pod)):
         finding.hold = LONG
     finding.causes = causes
-    command = removing(record, f"finalizers/{record.metadata.finalizers.index(finalizer)}", finalizer)
+    command = removing(record, f"metadata.finalizers[{record.metadata.finalizers.index(finalizer)}]", finalizer)
     finding.remedy = (
         f"{controller.step}. As a last resort, remove the finalizer, which skips "
         f"{_SKIPPED.get(finalizer, _ANY_CLEAN_UP)}: {command}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kubevitals.checks.api import ADVICE, CONCLUSIVE, LONG, WARNING, Finding, check
-from kubevitals.checks.deletion.removal import removing
+from kubevitals.checks.patches import removing
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import Owner, Record
 from kubevitals.kinds.custom import Definition, by_defined_kind
@@ -96,7 +96,7 @@ def _may_be_served(owner: Owner, cluster: Cluster) -> bool:
 
 
 def _finding(record: Record, owner: Owner, message: str, *, conclusive: bool = False) -> Finding:
-    command = removing(record, f"ownerReferences/{record.metadata.owners.index(owner)}", owner.uid, "uid")
+    command = removing(record, f"metadata.ownerReferences[{record.metadata.owners.index(owner)}]", owner.uid, "uid")
     return Finding(
         f"Invalid owner {owner.kind} {owner.name}",
         message,

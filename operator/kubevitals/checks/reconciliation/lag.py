@@ -24,7 +24,11 @@ def _behind(record: Record) -> bool:
     if isinstance(record, Custom):
         # A controller that reports a failure of the current spec has seen it.
         return record.health.verdict not in (Verdict.PAUSED, Verdict.FAILING)
-    return not (isinstance(record, Deployment) and record.spec.paused)
+    if isinstance(record, Deployment):
+        # The controller records no generation until it has made the ReplicaSet, though it has seen the change.
+        refused = record.progress is not None and record.progress.reason == "ReplicaSetCreateError"
+        return not (record.spec.paused or refused)
+    return True
 
 
 def _by_lag(record: Record) -> tuple[bool, ...]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from kubevitals.checks.api import CRITICAL, LONG, WARNING, Cause, Finding, check, earliest, latest
+from kubevitals.checks.containers.loops import loops_of
 from kubevitals.checks.obstacles import declared_patience, obstacles_of
 from kubevitals.checks.standing import lags
 from kubevitals.cluster.subjects import Fleet, fleet_of
@@ -38,11 +39,14 @@ def enough_replicas_are_ready(workload: Replicated, cluster: Cluster) -> Iterato
     startup probe, a progress deadline or a grace period allows more.
 
     Quiet for zero replicas, a DaemonSet with no eligible node, pods on nodes that are joining or leaving, and evicted
-    pods that have been replaced.
+    pods that have been replaced. A pod that is ready between its restarts is left to the check of that loop.
     """
     fleet = fleet_of(workload, cluster)
     ready, desired = workload.status.ready_replicas, workload.desired
     late = [pod for pod in fleet.unready if not (isinstance(workload, DaemonSet) and _node_in_transit(pod, cluster))]
+    if any(pod.restarted for pod in late):
+        wavering = _ready_between_restarts(fleet, cluster)
+        late = [pod for pod in late if pod.name not in wavering]
     if len(fleet.pods) - len(late) >= desired or (lags(workload) and not late):
         return
     hold = max(LONG, declared_patience(workload.template.spec))
@@ -50,13 +54,19 @@ def enough_replicas_are_ready(workload: Replicated, cluster: Cluster) -> Iterato
         hold = max(hold, timedelta(seconds=workload.spec.progress_deadline_seconds))
     yield Finding(
         f"{ready}/{desired} ready",
-        f"{ready} of {counted(desired, 'pod')} {'is' if ready == 1 else 'are'} ready.{still_pending(fleet)}",
+        f"It wants {counted(desired, 'pod')}, and {ready or 'none'} {'are' if ready > 1 else 'is'} ready."
+        + still_pending(fleet),
         remedy=f"See what holds the pods back: {kubectl(workload.namespace, 'describe', workload.target)}",
         since=earliest(pod.unready_since for pod in late) or _missing_since(workload, fleet, hold, cluster),
         severity=WARNING if ready else CRITICAL,
         hold=hold,
         causes=[*obstacles_of(fleet, cluster), Cause(workload, "rollout-stalled")],
     )
+
+
+def _ready_between_restarts(fleet: Fleet, cluster: Cluster) -> set[str]:
+    """Counting these pods would make the finding come and go with each restart."""
+    return {death.victim.pod.name for loop in loops_of(fleet, cluster) for death in loop.deaths if death.had_been_ready}
 
 
 def _node_in_transit(pod: Pod, cluster: Cluster) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kubevitals.checks.api import CONCLUSIVE, CRITICAL, PATIENT, WARNING, Finding, check, latest
+from kubevitals.checks.api import AT_ONCE, CONCLUSIVE, CRITICAL, PATIENT, WARNING, Finding, check, latest
 from kubevitals.checks.containers.victims import CREATE_REASONS, PULL_REASONS
 from kubevitals.checks.obstacles import declared_patience, outside_obstacles
 from kubevitals.checks.rollouts.replicas import short_of_replicas
@@ -61,7 +61,8 @@ def fix_can_land(statefulset: StatefulSet, cluster: Cluster) -> Iterator[Finding
         field="spec.podManagementPolicy",
         since=since,
         severity=WARNING if statefulset.status.ready_replicas else CRITICAL,
-        hold=max(CONCLUSIVE, may_recover_until - since) if may_recover_until and since else CONCLUSIVE,
+        # A plainly broken pod's fault is shown already, and a hold would hide it.
+        hold=max(CONCLUSIVE, may_recover_until - since) if may_recover_until and since else AT_ONCE,
         causes=outside_obstacles((pod for pod in unready if _keeps_its_claims(pod, statefulset)), cluster),
     )
 
@@ -119,7 +120,6 @@ def _plainly_broken(pod: Pod) -> bool:
 
 def _keeps_its_claims(pod: Pod, statefulset: StatefulSet) -> bool:
     """A claim that the new template no longer names is no obstacle to it."""
-    volumes = statefulset.template.spec.volumes
-    names = {each.persistent_volume_claim.claim_name for each in volumes if each.persistent_volume_claim}
+    names = set(statefulset.template.spec.named_claims)
     names |= {f"{each.metadata.name}-{pod.name}" for each in statefulset.spec.volume_claim_templates}
     return names.issuperset(pod.claim_names)

@@ -66,7 +66,7 @@ def _recovery_time(conditions: Mapping[str, Condition], kind: str) -> str:
 
 def _is_final(name: str, role: Role, reason: str) -> bool:
     gave_up = role is Role.FAULT and (name == "Failed" or tone_of(name) is Tone.FATAL)
-    return gave_up or role is Role.OUTCOME or reason == "Failed" or tone_of(reason) is Tone.FATAL
+    return gave_up or role is Role.OUTCOME or reason in ("Failed", "Denied") or tone_of(reason) is Tone.FATAL
 
 
 def _changed(condition: Condition) -> str:

@@ -6,16 +6,15 @@ from functools import lru_cache
 from kubevitals.kinds.conventions.clues import Clue, Says
 from kubevitals.kinds.conventions.words import Tone, any_of, plain, text_of, tone_of, truth_of
 
-# Each switch, with the position that means off.
+# Switches that count only in a spec, each with the position that means off.
 _SWITCHES = {
-    **dict.fromkeys(("suspend", "suspended", "pause", "paused", "hibernate", "hibernated", "unmanaged"), True),
-    **dict.fromkeys(("stop", "stopped", "shutdown", "disable", "disabled"), True),
+    **dict.fromkeys(("stopped", "shutdown", "disable", "disabled"), True),
     **dict.fromkeys(("running", "enabled", "active"), False),
 }
 _WISHES = ("state", "desiredState", "desiredPhase", "powerState", "managementState", "runStrategy")
 _OFF_WISHES = frozenset({"inactive", "removed", "absent"})
 # Only these sections speak for the whole resource; "backup.suspend" does not.
-_SECTIONS = ("runPolicy", "job", "lifecycle")
+_SECTIONS = ("runPolicy", "job", "lifecycle", "cluster")
 _SIZES = ("replicas", "instances", "size", "numberOfInstances")
 
 _PAUSING = any_of(
@@ -29,7 +28,7 @@ _NO = frozenset({"false", "off", "no", "disabled", "skip"})
 def pause_clue(spec: object, annotations: Mapping[str, str]) -> Clue | None:
     """The setting that pauses the resource, if one does."""
     for key, value in annotations.items():
-        pauses_when = _annotation_pauses_when(key)
+        pauses_when = _pauses_when(key)
         if pauses_when is not None and pauses_when == (text_of(value).lower() not in _NO):
             return Clue(Says.PAUSED, f"annotation {key}", f"metadata.annotations[{key}]")
     if not isinstance(spec, dict):
@@ -53,15 +52,19 @@ def zero_size_clue(spec: object) -> Clue | None:
 
 def _switched_off(section: Mapping[str, object], path: str) -> Clue | None:
     for key, value in section.items():
-        if key in _SWITCHES and truth_of(value) is _SWITCHES[key]:
+        off = _SWITCHES.get(key, _pauses_when(key) or None)
+        if off is not None and truth_of(value) is off:
             return Clue(Says.PAUSED, f"{key}={str(value).lower()}", f"{path}.{key}")
+        if off and isinstance(value, dict) and truth_of(value.get("enabled")):
+            return Clue(Says.PAUSED, f"{key}.enabled=true", f"{path}.{key}.enabled")
         if key in _WISHES and isinstance(value, str) and (tone_of(value) is Tone.OFF or value.lower() in _OFF_WISHES):
             return Clue(Says.PAUSED, f"{key} {value}", f"{path}.{key}")
     return None
 
 
 @lru_cache(maxsize=2048)
-def _annotation_pauses_when(key: str) -> bool | None:
+def _pauses_when(key: str) -> bool | None:
+    """The position in which a setting of this name pauses, if it is such a setting."""
     name = plain(key.rpartition("/")[2])
     if _PAUSING.search(name):
         return True

@@ -20,7 +20,7 @@ class Reading(msgspec.Struct, frozen=True, gc=False):
     """A verdict with its evidence. Only bad news has a message and a time, so heartbeats compare equal."""
 
     verdict: Verdict
-    signal: str = ""  # what decided, for people: "Ready=False" or "phase Failed"
+    signal: str = ""  # what decided, for people: "Ready=False" or "phase=Failed"
     field: str = ""  # "status.conditions[Ready]" or "status.phase"
     reason: str = ""
     message: str = ""

@@ -37,9 +37,9 @@ _VOCABULARY = (
     (Role.SUMMARY, ["^(?:is |cluster |resource |overall )?(?:ready|available|healthy|health|operational|online)$"]),
     (Role.OUTCOME, ["^succeeded$"]),
     (Role.COMPLETION, ["^(?:completed?|finished|done)$"]),
-    # "NoErrors" and "NotDegraded" turn a fault around; "UpdateAvailable" is news, not health.
+    # "NoErrors" and "NotDegraded" turn a fault around. "UpdateAvailable" is news, and a "ManualBackup" one-off work.
     (Role.OPTION, [rf"^(?:no|not) (?:\w+ )?(?:{_BAD})$"]),
-    (Role.UNKNOWN, ["(?:updates?|upgrades?|version|release) available$|^no|warnings?$"]),
+    (Role.UNKNOWN, ["(?:updates?|upgrades?|version|release) available$|^no|warnings?$|manual"]),
     (Role.PAUSE, [r"^(?:reconcil\w+ |cluster )?(?:paused?|suspended|hibernat\w+|stopped|halted|disabled)$"]),
     (
         Role.FAULT,

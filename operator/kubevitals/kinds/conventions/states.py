@@ -25,6 +25,7 @@ class Field(enum.Enum):
 
     STATE = enum.auto()  # of the whole resource
     PART_STATE = enum.auto()
+    SECTION = enum.auto()  # may hold the state of the whole resource; as text, it is a name or prose
     FLAG = enum.auto()
     PAUSE = enum.auto()
     ERROR = enum.auto()
@@ -47,7 +48,8 @@ _FIELDS = (
             "^(?:provisioning|lifecycle)$",
         ),
     ),
-    (Field.PART_STATE, any_of(f"{_STATE}$|statuses$|^(?:result|stage)$")),
+    (Field.PART_STATE, any_of(f"{_STATE}$|statuses$|^(?:result|stage|sync|reconcil\\w+)$")),
+    (Field.SECTION, any_of("^(?:summary|overall|cluster)$")),
     (Field.FLAG, any_of("^(?:is )?(?:ready|healthy|available|valid|synced|reconciled|connected|compliant)$")),
     (Field.PAUSE, any_of("^(?:is )?(?:paused|suspended|hibernated|stopped)$")),
     (Field.ERROR, any_of(r"^(?:\w+ )?(?:err|errors?|failure)(?: (?:message|msg|reason|description))?$")),
@@ -109,7 +111,7 @@ def word_clues(name: str, word: object, path: str, holder: Mapping[str, object],
     if whole and word.lower() == "degraded":  # unlike "not ready", it is never a stage of starting up
         says = Says.BAD_STATE
     if says is not None:
-        clue = _explained(says, f"{name} {word}", path, holder)
+        clue = _explained(says, f"{name}={word}", path, holder)
         clue.conclusive = says is Says.BAD_STATE and (tone is Tone.FATAL or word.lower() == "failed")
         yield clue
 
@@ -120,7 +122,7 @@ def _nested_state(key: str, holder: Mapping[str, object], field: Field, kind: st
         if inner == "health" or (
             field is not Field.OTHER and _field_named(inner[:LONGEST_PHRASE], kind) is Field.STATE
         ):
-            whole = field is Field.STATE or inner == "health"
+            whole = field in (Field.STATE, Field.SECTION) or inner == "health"
             yield from word_clues(f"{key}.{inner}", word, f"status.{key}.{inner}", holder, whole=whole)
 
 

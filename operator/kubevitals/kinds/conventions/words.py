@@ -45,7 +45,8 @@ _DENIED_TROUBLE = any_of(
     rf"(?:no|not|without) (?:\w+ )?{_TROUBLE}$",
     rf"(?:zero|0) {_TROUBLE}",
     rf"{_TROUBLE} (?:0|resolved|cleared|free)$",
-    "fault tolerant",
+    rf"recovered from (?:\w+ )?{_TROUBLE}",
+    "fault tolerant|error budget",
 )
 
 # The first match decides: "UpgradeFailed" is an error before it is an upgrade, "NotReady" unready before it is ready.
@@ -76,7 +77,8 @@ _VOCABULARY = (
             r"paused?|pausing|suspend\w*|suspension|hibernat\w+|stopped|stopping|halted|shut ?down|shutoff",
             "power(?:ed)? ?off|^off$|disabled|deactivated|unmanaged|cancell?ed|cancell?ing|sleeping|asleep",
             "scaled down|scaled? (?:down )?to (?:zero|0)|zero replicas|no replicas (?:requested|desired)",
-            "maintenance|retired|archived|on hold",
+            "maintenance|retired|archived|on hold|dormant|frozen|parked|decommissioned",
+            r"outside (?:\w+ ){0,2}(?:schedule|window|hours)",
         ],
     ),
     (
@@ -84,10 +86,11 @@ _VOCABULARY = (
         [
             "not (?:required|needed|applicable|enabled|requested|used|in use|managed|active|(?:the )?leader)",
             "idle|inactive|unused|standby|skipped|ignored|superseded|overridden|no traffic|detached|dry run",
-            "no (?:changes?|updates?|work)|nothing to",
+            "no (?:changes?|updates?|work)|nothing to|^(?:reserved|claimed|allocated|in use)$",
         ],
     ),
     (Tone.WAITING, ["wait|waiting|awaiting|pending|queued|not (?:yet|reconciled|started)|yet$"]),
+    (Tone.WAITING, ["approval (?:required|needed)|(?:requires|needs) approval"]),
     (Tone.ABSENT, [r"missing|not ?found|(?:does )?not exists?|no such|no matching|no \w+ found"]),
     (Tone.LAPSED, ["expired|revoked|blocked|aborted|out of sync|already exists|problems?|unusable"]),
     (
@@ -95,7 +98,7 @@ _VOCABULARY = (
         [
             r"not (?:\w+ )?(?:ready|available|healthy|running|synced|connected|accepted|ok|working|reachable)|notready",
             r"no (?:\w+ )?(?:ready|available)|unready|unavailable|unhealthy|degraded|abnormal|disconnected",
-            "offline|^down$",
+            "offline|^down$|lagging|flapping|hanging",
         ],
     ),
     (Tone.DOUBT, ["warn|warnings?|yellow|amber|inconclusive|orphaned|impaired"]),
