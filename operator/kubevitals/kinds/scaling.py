@@ -78,3 +78,7 @@ class Budget(Record):
 
     spec: BudgetSpec = BudgetSpec()
     status: BudgetStatus = BudgetStatus()
+
+    @property
+    def pod_selector(self) -> Selector | None:
+        return self.spec.selector

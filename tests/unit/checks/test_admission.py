@@ -97,3 +97,12 @@ def test_pods_rejected_is_quiet_once_a_pod_was_made_after_the_refusal():
     world = World(starting, well, [failed_create(each[0], "violates a policy") for each in (starting, well)])
 
     assert world.findings() == []
+
+
+def test_a_first_rollout_is_not_told_to_drop_its_surge():
+    deployment, *rest = refused(OVER_QUOTA, replicas=2, pods=1)
+    stalled = condition("Progressing", "False", "ProgressDeadlineExceeded")
+
+    world = World(quota("1", pods="1"), merged(deployment, {"status": {"conditions": [stalled]}}), rest)
+
+    assert "maxSurge" not in world.finding("quota-blocks-pods").remedy

@@ -74,6 +74,7 @@ def test_backend_unavailable_is_quiet_for_a_workload_at_zero():
     [
         (kit.ingress(path="/api/.*"), "pathType Prefix takes it literally"),
         (kit.ingress(path="/v[0-9]+", path_type="Exact"), "pathType Exact takes it literally"),
+        (kit.ingress(path="/api(/|$)(.*)", annotations={REWRITE: "/$2"}), "validates paths strictly"),
         (kit.ingress(path="/api", annotations={REWRITE: "/$1"}), "no capture group"),
         (
             kit.ingress(path=r"/a(?:/|\()(.*)", path_type="ImplementationSpecific", annotations={REWRITE: "/$2"}),
@@ -91,7 +92,8 @@ def test_ingress_path_invalid_fires(ingress, words):
         kit.ingress(path="/odata/$metadata"),
         kit.ingress(path="/api", annotations={REWRITE: "/"}),
         kit.ingress(path="/api/.*", path_type="ImplementationSpecific"),
-        kit.ingress(path="/api(/|$)(.*)", annotations={REWRITE: "/$2"}),
+        kit.ingress(path="/api(/|$)(.*)", annotations={REWRITE: "/$2"}) | ADDRESS,
+        kit.ingress(path="/api/.*", annotations={"nginx.ingress.kubernetes.io/use-regex": "true"}),
         kit.ingress(path="/~/api/.*", ingressClassName="kong"),
         kit.ingress(path="/api", annotations={REWRITE: "/$2"}, ingressClassName="kong"),
     ],

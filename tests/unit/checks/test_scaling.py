@@ -163,3 +163,8 @@ def test_slips_are_found_in_manifests():
     world = World(deployment(), kit.budget(app="wbe"), kit.autoscaler("webb"), kit.autoscaler("mailer"), applied=False)
 
     assert world.roots == [("autoscaler-inactive", "webb"), ("budget-selects-nothing", "web")]
+
+
+def test_a_budget_with_no_selector_is_a_fault_only_beside_a_workload_of_its_name():
+    assert World(sized(), kit.budget("web", selector=None)).roots == [("budget-selects-nothing", "web")]
+    assert World(sized(), kit.budget("legacy", selector=None)).findings() == []

@@ -163,7 +163,7 @@ def test_without_nodes_the_scheduler_is_quoted():
 
     world = World(pending(message=told), without=("Node",))
 
-    assert world.finding("pod-unschedulable").message.endswith("says: 0/3 nodes are available: 3 Insufficient cpu.")
+    assert world.finding("pod-unschedulable").message.endswith("says: Insufficient cpu.")
 
 
 def test_pod_unschedulable_is_quiet_while_an_autoscaler_may_add_a_node():
@@ -290,3 +290,17 @@ def test_tolerates_everything_is_quiet_for_a_daemonset_and_for_a_named_taint():
     assert (
         advice("tolerates-everything", kit.deployment(pod={"tolerations": [{"key": "a", "operator": "Exists"}]})) == []
     )
+
+
+def test_the_selector_that_leads_to_tainted_nodes_is_the_field_at_fault():
+    world = World(NODE, TAINTED, pending(pod={"nodeSelector": {ZONE: "zone-b"}}))
+
+    assert world.finding("pod-unschedulable").field == "spec.template.spec.nodeSelector"
+
+
+def test_the_scheduler_is_quoted_in_the_same_words_as_nodes_come_and_go():
+    few = "0/3 nodes are available: 1 node(s) had untolerated taint {gpu: }, 2 node(s) exceed max volume count."
+    many = "0/9 nodes are available: 2 node(s) exceed max volume count, 7 node(s) had untolerated taint {gpu: }."
+
+    assert said(NODE, pending(message=few)) == said(NODE, pending(message=many))
+    assert "says: node(s) exceed max volume count; node(s) had" in said(NODE, pending(message=few))

@@ -250,3 +250,13 @@ def test_service_no_endpoints_is_quiet_during_a_failover():
     service = kit.service(selector={"app": "web", "role": "leader"})
 
     assert World(WEB, service, emptied, kit.ingress_class(), kit.ingress()).findings() == []
+
+
+def test_service_selector_mismatch_fires_for_an_unlike_value_beside_a_workload_of_its_name():
+    renamed = kit.service(selector={"app": "storefront"})
+
+    assert (
+        "Deployment web, which no other Service selects, has app=web" in World(WEB, renamed).finding(MISMATCH).message
+    )
+    assert World(WEB, renamed, kit.service("shop", selector={"app": "web"})).findings() == []
+    assert World(WEB, kit.service("storefront")).findings() == []

@@ -9,13 +9,13 @@ from kubevitals.checks.api import BRIEF, CONCLUSIVE, LONG, PATIENT, WARNING, Fin
 from kubevitals.checks.patches import patching
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
-from kubevitals.kinds.base import Meta
+from kubevitals.kinds.base import Meta, Record
 from kubevitals.kinds.batch import CronJob, Job
 from kubevitals.kinds.demands import requests_of
 from kubevitals.kinds.events import Event
 from kubevitals.kinds.quantity import Quantity, amount, spelt
 from kubevitals.kinds.quotas import ResourceQuota
-from kubevitals.kinds.workloads import DaemonSet, Replicated, StatefulSet
+from kubevitals.kinds.workloads import DaemonSet, Deployment, Replicated, StatefulSet
 from kubevitals.model.text import listed
 
 _EXCEEDED = re.compile(
@@ -120,7 +120,7 @@ def _shortfall(
         since=refusal.since,
         severity=severity_for(fleet),
     )
-    if rolling and refusal.what == "pods":
+    if refusal.what == "pods" and _surges(subject):
         finding.message += " A rollout needs room for its extra pods (maxSurge) while the old ones run."
         finding.remedy = f"Set maxSurge: 0 with maxUnavailable: 1, or make room for the surge: {command}"
     if rolling or isinstance(subject, Job | CronJob):
@@ -134,6 +134,11 @@ def _shortfall(
         # The next run takes this one's place, perhaps within the minute.
         finding.hold = CONCLUSIVE
     yield finding
+
+
+def _surges(subject: Record) -> bool:
+    """Whether the refused pods are extra ones, beside a full set. A first rollout has no old pods to wait for."""
+    return isinstance(subject, Deployment | DaemonSet) and subject.status.replicas >= subject.desired
 
 
 def _unspecified(fleet: Fleet, refusal: Refusal, told: re.Match[str], cluster: Cluster) -> Iterator[Finding]:

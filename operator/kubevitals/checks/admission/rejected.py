@@ -18,6 +18,7 @@ from kubevitals.model.text import clipped, kubectl, listed
 _POD_SECURITY = re.compile(r'violates PodSecurity "([^"]+)"')
 _NO_ACCOUNT = re.compile(r'serviceaccount "([^"]+)" not found')
 _NO_PRIORITY_CLASS = re.compile(r"no PriorityClass with name (\S+) was found")
+_NO_RUNTIME_CLASS = re.compile(r'RuntimeClass "([^"]+)" not found')
 _OUT_OF_RANGE = re.compile(r"(?:maximum|minimum) (\S+) usage per|(\S+) max limit to request ratio per")
 _ABOVE_DEFAULT_LIMIT = re.compile(r"must be less than or equal to (\S+) limit")
 _POLICY = re.compile(r"""(admission webhook|ValidatingAdmissionPolicy) ["']([^"']+)["']""")
@@ -74,7 +75,7 @@ def _for_an_answer(fleet: Fleet, refusal: Refusal, cluster: Cluster) -> Finding 
         remedy="Change the template so that it is accepted.",
     )
     if told := _POD_SECURITY.search(answer):
-        finding.summary = f'Pod Security "{told[1]}" refuses the pods'
+        finding.summary = f'Refused by Pod Security "{told[1]}"'
         finding.remedy = (
             "Change the template, mostly its securityContext, as the answer says; or, if the workload needs those "
             "rights, run it in a namespace whose label pod-security.kubernetes.io/enforce allows them."
@@ -90,7 +91,8 @@ def _for_an_answer(fleet: Fleet, refusal: Refusal, cluster: Cluster) -> Finding 
             return None
         finding.remedy = "Create the PriorityClass, or correct priorityClassName."
         finding.causes = [Cause(subject, "reference-missing")]
-    elif "RuntimeClass" in answer:
+    elif told := _NO_RUNTIME_CLASS.search(answer):
+        finding.summary = f'RuntimeClass "{told[1]}" does not exist'
         finding.remedy = "Create the RuntimeClass, or correct runtimeClassName."
         finding.field = fleet.path("runtimeClassName")
         finding.causes = [Cause(subject, "reference-missing")]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from kubevitals.checks.api import ADVICE, CONCLUSIVE, WARNING, Finding, check
+from kubevitals.checks.api import ADVICE, CONCLUSIVE, PATIENT, WARNING, Finding, check
 from kubevitals.checks.ingress.classes import controller_of
 from kubevitals.checks.patches import replacing
 from kubevitals.cluster.view import Cluster
@@ -12,7 +12,7 @@ from kubevitals.model.text import counted
 
 _REWRITE = "nginx.ingress.kubernetes.io/rewrite-target"
 _USE_REGEX = "nginx.ingress.kubernetes.io/use-regex"
-_REGEX_SWITCHES = ("regex", "pathmatcher", "path-type", "rewrite-target")
+_REGEX_SWITCHES = ("regex", "pathmatcher", "path-type")
 _LITERAL_CONTROLLERS = ("nginx", "alb", "gce", "istio", "cilium", "contour")
 """These are known to take a Prefix or Exact path letter for letter."""
 
@@ -31,10 +31,15 @@ def _may_misroute(ingress: Ingress) -> bool:
 
 
 def _by_regex_host(ingress: Ingress) -> list[str]:
-    """ingress-nginx reads all the paths of a host as regular expressions once one Ingress asks for it."""
+    """ingress-nginx reads all the paths of a host as regular expressions once one Ingress asks for it.
+
+    A rewrite asks for it too. But by default its recent releases refuse a pattern under these path types, so a rewrite
+    counts only where an address shows that the controller took the Ingress.
+    """
     annotations = ingress.metadata.annotations.items()
     asks = any(value != "false" and any(word in key for word in _REGEX_SWITCHES) for key, value in annotations)
-    return [rule.host for rule in ingress.spec.rules] if asks else []
+    rewrites = _REWRITE in ingress.metadata.annotations and ingress.status.load_balancer.addresses
+    return [rule.host for rule in ingress.spec.rules] if asks or rewrites else []
 
 
 @check(
@@ -53,8 +58,9 @@ def paths_mean_what_they_say(ingress: Ingress, cluster: Cluster) -> Iterator[Fin
     `$2` with nothing, so every request reaches the backend with the same path.
 
     A pattern is only advice where an annotation, on any of the namespace's Ingresses for the host, turns regular
-    expressions on, and under a controller that is not known to take paths literally. Only ingress-nginx is judged
-    for rewrites.
+    expressions on, and under a controller that is not known to take paths literally. A `rewrite-target` counts as such
+    once the Ingress has an address: by default, recent releases of ingress-nginx refuse the pattern even so. Only
+    ingress-nginx is judged for rewrites.
     """
     controller = controller_of(ingress, cluster)
     target = ingress.metadata.annotations.get(_REWRITE, "")
@@ -88,11 +94,15 @@ def _missing_group(field: str, path: IngressPath, target: str, used: int, groups
 
 
 def _literal_pattern(ingress: Ingress, field: str, path: IngressPath, controller: str, *, sure: bool) -> Finding:
+    rewritten = sure and _REWRITE in ingress.metadata.annotations
     outcome = "so no request matches it" if sure else "and only some controllers make an exception"
     remedy = "Write a plain path, or use pathType ImplementationSpecific"
     remedy += f" with the annotation {_USE_REGEX} set to true." if sure and "nginx" in controller else "."
     stem = re.sub(r"\.?\*$", "", path.path).rstrip("/") or "/"
-    if path.path_type == "Prefix" and not _PATTERN.search(stem):
+    if rewritten:
+        outcome = "and ingress-nginx, when it validates paths strictly, refuses it"
+        remedy = f"Use ImplementationSpecific: {replacing(ingress, f'{field}.pathType', 'ImplementationSpecific')}"
+    elif path.path_type == "Prefix" and not _PATTERN.search(stem):
         remedy = (
             f"{remedy} Prefix already takes in all that is below {stem}: {replacing(ingress, f'{field}.path', stem)}"
         )
@@ -103,5 +113,6 @@ def _literal_pattern(ingress: Ingress, field: str, path: IngressPath, controller
         remedy=remedy,
         field=f"{field}.pathType",
         severity=None if sure else ADVICE,
+        hold=PATIENT if rewritten else None,
         counterparts=[(ingress, f"{field}.path")],
     )

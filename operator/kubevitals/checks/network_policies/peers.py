@@ -77,7 +77,7 @@ def _elsewhere(policy: NetworkPolicy, selector: Selector, found: list[Record], p
     return Finding(
         f"Peer {selector} is in another namespace",
         f"The peer {selector} has no namespaceSelector, so it means pods of this namespace, and none matches. "
-        f"It would match {listed(each.reference.seen_from(policy.namespace) for each in found)}, which is blocked.",
+        f"It does not let through {listed(each.reference.seen_from(policy.namespace) for each in found)}.",
         remedy=f"In the same list item as the podSelector, add a namespaceSelector for {NAME_LABEL}: {namespaces}.",
         field=path,
     )

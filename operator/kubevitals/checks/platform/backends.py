@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from kubevitals.checks.api import Cause
+from kubevitals.checks.names import similar_name
 from kubevitals.checks.selection import ready_endpoints, service_faults, workloads_selected
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.custom import ServiceReference
@@ -11,7 +12,7 @@ from kubevitals.kinds.namespaces import Namespace
 from kubevitals.kinds.selectors import Selector
 from kubevitals.kinds.services import Service
 from kubevitals.kinds.workloads import Deployment, StatefulSet, Workload
-from kubevitals.model.text import kubectl, listed, nearest
+from kubevitals.model.text import kubectl, listed
 
 
 class Outage(NamedTuple):
@@ -36,7 +37,7 @@ def outage_of(reference: ServiceReference, cluster: Cluster) -> Outage | None:
         return None
     service = cluster.get(Service, namespace, reference.name)
     if service is None:
-        near = nearest(reference.name, (each.name for each in cluster.all(Service, namespace)))
+        near = similar_name(Service, namespace, reference.name, cluster)
         if near is None:
             return Outage("does not exist")
         return Outage(f"does not exist; {near} does", f"Correct the Service's name, probably to {near}.")

@@ -95,7 +95,8 @@ def _explained(route: Route, parent: ParentRef, gateway: Gateway | None, reason:
         if own:
             why += f", only {listed((f'{each.name} (port {each.port})' for each in own.spec.listeners), 6)}"
             if similar := nearest(parent.section_name, (each.name for each in own.spec.listeners)):
-                remedy = f"Use the listener {similar}: {replacing(route, f'{field}.sectionName', similar)}"
+                command = replacing(route, f"{field}.sectionName", similar)
+                remedy = f"Add that listener to the Gateway or, if {similar} was meant: {command}"
     elif reason is Refusal.NO_HOSTNAME:
         why = f"no listener's hostname matches the route's hostnames, {listed(route.spec.hostnames) or 'of which none'}"
         if own and (served := listed(each.hostname for each in listeners_named(own, parent) if each.hostname)):

@@ -7,8 +7,7 @@ from kubevitals.checks.api import ADVICE, AT_ONCE, CONCLUSIVE, PATIENT, WARNING,
 from kubevitals.checks.obstacles import not_serving
 from kubevitals.checks.patches import patching
 from kubevitals.checks.scaling.overlaps import budgets_covering, overlap
-from kubevitals.checks.selection import matches_nothing, near_miss, pods_selected
-from kubevitals.checks.selection.remedies import mending
+from kubevitals.checks.selection import matches_nothing, mending, namesake_of, near_miss, pods_selected
 from kubevitals.cluster.subjects import subject_of
 from kubevitals.cluster.view import Cluster, derived
 from kubevitals.kinds.nodes import Node
@@ -99,11 +98,12 @@ def _drain_held_up(
     status = budget.status
     allowed = status.condition("DisruptionAllowed")
     nodes = listed(pod.node for pod in held)
-    why = f"{_rule(budget)} needs {status.desired_healthy} healthy, and {status.current_healthy} of "
-    why += f"{counted(status.expected_pods, 'pod')} {'is' if status.current_healthy == 1 else 'are'}"
+    why = f"{_rule(budget)} needs {counted(status.desired_healthy, 'healthy pod')}, "
+    why += f"and it has {status.current_healthy} of {status.expected_pods}"
     causes: list[Cause] = []
     if _allows_none_by_design(budget):
-        remedy = "Add a replica if minAvailable is a number. Or, if one pod may be down for a while: "
+        remedy = "Add a replica or, if" if isinstance(budget.spec.min_available, int) else "If"
+        remedy += " one pod may be down for a while: "
         remedy += patching(budget, "spec", {"minAvailable": None, "maxUnavailable": 1})
     elif not status.expected_pods or (allowed and allowed.reason == "SyncFailed"):
         why = f"{_rule(budget)} cannot be worked out for pods whose controller has no scale"
@@ -141,7 +141,8 @@ def budget_selects_pods(budget: Budget, cluster: Cluster) -> Iterator[Finding]:
 
     An empty selector matches every pod of the namespace, whereas a budget with no selector matches none.
 
-    Quiet for a workload at zero. Advice if no workload's labels come near, as with a budget that was left behind.
+    Quiet for a workload at zero. Advice if no workload's labels come near, as with a budget that was left behind,
+    and for one with no selector unless a workload has its name.
     """
     selector = budget.spec.selector
     if selector is None:
@@ -150,6 +151,7 @@ def budget_selects_pods(budget: Budget, cluster: Cluster) -> Iterator[Finding]:
             "The budget has no selector, and so matches no pod.",
             remedy="Set spec.selector to the labels of the pods to protect.",
             field="spec.selector",
+            severity=None if namesake_of(budget, cluster) else ADVICE,
         )
         return
     if not matches_nothing(selector, budget, cluster):

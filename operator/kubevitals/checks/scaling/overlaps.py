@@ -3,33 +3,16 @@
 from collections.abc import Sequence
 
 from kubevitals.checks.api import BRIEF, Finding, latest
+from kubevitals.checks.selection import selecting
 from kubevitals.cluster.subjects import subject_of
-from kubevitals.cluster.view import Cluster, derived
+from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.scaling import Budget
 from kubevitals.model.text import kubectl, listed
 
 
-def _by_labels_wanted(budget: Budget) -> list[frozenset[tuple[str, str]]]:
-    selector = budget.spec.selector
-    return [] if selector is None or budget.deleting else [frozenset(selector.match_labels.items())]
-
-
-@derived
-def _key_sets(cluster: Cluster, namespace: str) -> list[tuple[str, ...]]:
-    """A namespace's budgets select by few different sets of keys, so a pod's budgets take few look-ups."""
-    selectors = (each.spec.selector for each in cluster.seen.all(Budget, namespace))
-    return sorted({tuple(sorted(each.match_labels)) for each in selectors if each is not None})
-
-
 def budgets_covering(pod: Pod, cluster: Cluster) -> list[Budget]:
-    labels = pod.metadata.labels
-    found: list[Budget] = []
-    for keys in _key_sets(cluster, pod.namespace):
-        if all(key in labels for key in keys):
-            wanted = frozenset((key, labels[key]) for key in keys)
-            found += cluster.seen.lookup(Budget, pod.namespace, _by_labels_wanted, wanted)
-    return [each for each in found if each.spec.selector is not None and each.spec.selector.matches(labels)]
+    return selecting(Budget, pod.metadata.labels, pod.namespace, cluster.seen)
 
 
 def _breadth(budget: Budget) -> tuple[int, int, str]:

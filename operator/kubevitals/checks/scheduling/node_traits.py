@@ -10,6 +10,13 @@ from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.podspec import PodSpec
 from kubevitals.model.text import listed, resembles
 
+_AFFINITY = f"affinity.nodeAffinity.{REQUIRED}"
+
+
+def _selecting_field(spec: PodSpec) -> str:
+    """What confines a pod to some nodes. Unlike a toleration that was never written, it has an author."""
+    return "nodeSelector" if spec.node_selector else _AFFINITY if spec.affinity.node_affinity.required else ""
+
 
 def instead_of(selector: NodeSelector, nodes: Sequence[Node]) -> str:
     """What the nodes have where the selector wants something else."""
@@ -54,7 +61,7 @@ class NodeAffinity(Constraint):
             "No node meets nodeAffinity",
             f"nodeAffinity requires {self.required}; the nodes {instead_of(self.required, refused)}.",
             "Require labels that nodes have, make the rule a preference, or add a node that meets it.",
-            f"affinity.nodeAffinity.{REQUIRED}",
+            _AFFINITY,
         )
 
 
@@ -68,21 +75,23 @@ class Taints(Constraint):
         return all(taint.passing for taint in untolerated(self.spec, node))
 
     def named(self, refused: Sequence[Node]) -> str:
-        return f"taint {listed(self._taints(refused))}, for which it has no toleration"
+        return f"untolerated taint {listed(self._taints(refused))}"
 
     def obstacle(self, refused: Sequence[Node]) -> Obstacle:
         taints = self._taints(refused)
         message = (
             f"Every node that it selects ({names(refused)}) has a taint that it does not tolerate: {listed(taints)}."
         )
+        field = _selecting_field(self.spec) or "tolerations"
         for each in self.spec.tolerations:
             if each.key and any(resembles(each.key, taint.key) for taint in taints):
                 message += f" Its toleration is for {str(Taint(each.key, each.value, each.effect)).rstrip(':')}."
+                field = "tolerations"
         return Obstacle(
             f"Taint {taints[0].key} is not tolerated",
             message,
             "If the pod belongs there, add a matching entry to tolerations; otherwise select other nodes.",
-            "tolerations",
+            field,
         )
 
     def _taints(self, nodes: Sequence[Node]) -> list[Taint]:

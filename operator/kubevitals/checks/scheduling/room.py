@@ -87,16 +87,16 @@ def with_room(spec: PodSpec, nodes: Sequence[Node], cluster: Cluster) -> list[No
 def _request(spec: PodSpec, resource: str, wanted: Decimal) -> tuple[str, str]:
     """The sentence that opens a message, and the field that asks for the most."""
     shares = shares_of(spec, resource)
+    field, largest = shares[0]
     if len(shares) == 1:
-        asked, parts = shares[0][1], "" if shares[0][0].startswith("containers") else _parts(shares)
-    else:
-        asked, parts = spelt(resource, wanted), _parts(shares)
-    return f"The pod requests {asked} {resource}{parts}", shares[0][0]
+        where = "" if field.startswith("containers") else f" in {_asker(field)}"
+        return f"The pod requests {largest} {resource}{where}", field
+    parts = listed((f"{quantity} in {_asker(path)}" for path, quantity in shares), most=4)
+    return f"The pod requests {spelt(resource, wanted)} {resource} ({parts})", field
 
 
-def _parts(shares: Sequence[tuple[str, str]]) -> str:
-    parts = listed((f"{quantity} in {path.partition('.resources')[0]}" for path, quantity in shares), most=4)
-    return f" ({parts})"
+def _asker(path: str) -> str:
+    return "its pod-level resources" if path.startswith("resources") else path.partition(".resources")[0]
 
 
 @dataclass

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from kubevitals.checks.api import BRIEF, CRITICAL, LONG, PATIENT, WARNING, Cause, Finding, check, earliest, latest
+from kubevitals.checks.names import similar_name
 from kubevitals.checks.obstacles import outside_obstacles
 from kubevitals.checks.scheduling.constraints import Obstacle
 from kubevitals.checks.scheduling.deciding import deciding_obstacle
@@ -18,9 +19,10 @@ from kubevitals.kinds.nodes import Node
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.storage import Claim
 from kubevitals.kinds.workloads import Workload
-from kubevitals.model.text import clipped, counted, kubectl, listed, nearest
+from kubevitals.model.text import clipped, counted, kubectl, listed
 
 _AFTERTHOUGHTS = re.compile(r"\s*(no new claims to deallocate|preemption:|not found$).*")
+_NODE_COUNT = re.compile(r"^\d+/\d+ nodes are available: |^\d+ ")
 
 
 def waiting_for_a_node(fleet: Fleet) -> list[Pod]:
@@ -109,10 +111,14 @@ def _patience(pod: Pod, cluster: Cluster) -> timedelta:
 
 
 def _as_told(pod: Pod) -> Obstacle:
+    """Without the scheduler's counts of nodes, which change whenever one joins or leaves."""
     scheduled = pod.status.condition("PodScheduled")
-    told = clipped(_AFTERTHOUGHTS.sub("", scheduled.message if scheduled else ""), 400)
+    sentence = _NODE_COUNT.sub("", _AFTERTHOUGHTS.sub("", scheduled.message if scheduled else "")).rstrip(".")
+    reasons = [_NODE_COUNT.sub("", each) for each in re.split(r", (?=\d+ )", sentence)]
+    # Taints have been weighed already, so they are the least likely to be the reason.
+    told = clipped("; ".join(sorted(reasons, key=lambda each: ("taint" in each, each))), 400)
     remedy = f"See the scheduler's Events: {kubectl(pod.namespace, 'describe', pod.target)}"
-    return Obstacle("No node takes the pod", f"The scheduler says: {told}", remedy)
+    return Obstacle("No node takes the pod", f"The scheduler says: {told}.", remedy)
 
 
 def _unanswered(pod: Pod) -> Obstacle:
@@ -149,7 +155,7 @@ def pinned_node_exists(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]:
     """Such pods are collected within a minute and made again, so only the template tells."""
     name = fleet.spec.node_name if fleet.spec else ""
     if cluster.get(Node, "", name) is None:
-        near = nearest(name, (node.name for node in cluster.all(Node)))
+        near = similar_name(Node, None, name, cluster)
         yield Finding(
             f"Node {name} does not exist",
             f'nodeName binds the pods to node "{name}", which does not exist.' + (f' "{near}" does.' if near else ""),

@@ -6,6 +6,7 @@ from kubevitals.checks.selection.holders import selecting, services_selecting
 from kubevitals.checks.selection.matching import (
     matches_elsewhere,
     matches_nothing,
+    namesake_of,
     pods_selected,
     subjects_selected,
     workloads_selected,
@@ -20,6 +21,7 @@ __all__ = [
     "matches_elsewhere",
     "matches_nothing",
     "mending",
+    "namesake_of",
     "near_miss",
     "pods_selected",
     "ready_endpoints",

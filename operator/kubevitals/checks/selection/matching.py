@@ -9,7 +9,15 @@ from kubevitals.kinds.base import Record
 from kubevitals.kinds.batch import CronJob, Job
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.selectors import Selector
-from kubevitals.kinds.workloads import DaemonSet, Deployment, ReplicaSet, ReplicationController, StatefulSet, Workload
+from kubevitals.kinds.workloads import (
+    DaemonSet,
+    Deployment,
+    ReplicaSet,
+    Replicated,
+    ReplicationController,
+    StatefulSet,
+    Workload,
+)
 
 POD_NAME = "statefulset.kubernetes.io/pod-name"
 POD_INDEX = "apps.kubernetes.io/pod-index"
@@ -73,6 +81,12 @@ def matches_nothing(selector: Selector, holder: Record, cluster: Cluster) -> boo
         if cluster.state(kind, namespace) not in (State.SYNCED, State.ABSENT):
             raise NotCovered(kind.KIND.name)
     return True
+
+
+def namesake_of(holder: Record, cluster: Cluster) -> Replicated | None:
+    """The workload that has the name of a Service or a budget, unless it is off."""
+    found = (cluster.seen.get(kind, holder.namespace, holder.name) for kind in (Deployment, StatefulSet, DaemonSet))
+    return next((each for each in found if each and not each.idle and not each.deleting), None)
 
 
 def without_template(pod: Pod) -> tuple[bool, ...]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from kubevitals.checks.api import ADVICE, CONCLUSIVE, CRITICAL, PATIENT, Finding, check
+from kubevitals.checks.patches import replacing
 from kubevitals.checks.selection import (
     Difference,
     NearMiss,
@@ -10,6 +11,7 @@ from kubevitals.checks.selection import (
     matches_elsewhere,
     matches_nothing,
     mending,
+    namesake_of,
     services_selecting,
     slices_of,
     unanswered_since,
@@ -17,6 +19,7 @@ from kubevitals.checks.selection import (
 from kubevitals.checks.services.dependants import dependants_of
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.batch import CronJob, Job
+from kubevitals.kinds.selectors import Selector
 from kubevitals.kinds.services import Service
 from kubevitals.kinds.workloads import Workload
 from kubevitals.model.text import kubectl, listed
@@ -40,7 +43,7 @@ def selector_matches_something(service: Service, cluster: Cluster) -> Iterator[F
 
     The API server accepts any selector. It is compared with the labels of the pods, exactly and in one namespace: a
     label on the Deployment itself, or an annotation, does not count. The finding names the workload that differs by
-    one label, and the difference.
+    one label, and the difference; failing that, a workload of the same name that no other Service selects.
 
     It stays quiet for ExternalName Services, those with no selector, a workload at zero, and labels that are set at
     run time, such as a leader's role or a revision hash. It is only advice when no Ingress, route or StatefulSet needs
@@ -65,7 +68,9 @@ def mismatch(service: Service, cluster: Cluster) -> Finding | None:
     message = f"The selector {selector} matches no pod and no pod template."
     needed = f" It is needed by {listed(dependants)}." if dependants else ""
     if miss is None:
-        return _unexplained(service, message, needed, cluster)
+        return _misses_its_namesake(service, message + needed, cluster) or _unexplained(
+            service, message, needed, cluster
+        )
     return Finding(
         miss.words,
         f"{message} {miss.words}.{needed}",
@@ -73,6 +78,25 @@ def mismatch(service: Service, cluster: Cluster) -> Finding | None:
         field=f"spec.selector[{miss.key}]",
         severity=None if _is_mistake(service, miss, bool(dependants), cluster) else ADVICE,
         counterparts=miss.counterparts,
+    )
+
+
+def _misses_its_namesake(service: Service, message: str, cluster: Cluster) -> Finding | None:
+    """However unlike the labels are, a Service was made for the workload of its name, if no other serves that."""
+    workload = namesake_of(service, cluster)
+    if workload is None or service.metadata.controller is not None or service.namespace == "kube-system":
+        return None
+    if services_selecting(workload.selectable_labels, service.namespace, cluster):
+        return None
+    labels = workload.spec.selector.match_labels
+    if labels.keys().isdisjoint(service.spec.selector):
+        return None
+    return Finding(
+        f"Selector {service.selector} misses {workload}",
+        f"{message} {workload}, which no other Service selects, has {Selector(labels)}.",
+        remedy=f"If it is meant for {workload}: {replacing(service, 'spec.selector', dict(labels))}",
+        field="spec.selector",
+        counterparts=[(workload, f"{workload.TEMPLATE_PATH}.metadata.labels")],
     )
 
 

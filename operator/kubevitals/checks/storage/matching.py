@@ -14,6 +14,12 @@ _SHOWN = 2
 _OF_OTHER_CLASSES = 50
 """How many volumes are compared with a claim whose own class has none."""
 _CLAIM_REF = "spec.claimRef"
+_MISFITS = {
+    "spec.resources.requests.storage": "is too small",
+    "spec.accessModes": "has other accessModes",
+    "spec.volumeMode": "has another volumeMode",
+    "spec.selector": "does not match the selector",
+}
 
 
 class Difference(NamedTuple):
@@ -170,6 +176,8 @@ def _misfit(claim: Claim, volumes: Sequence[PersistentVolume], premise: str, rec
     best = _closest(claim, volumes)[0]
     fields = [each.field for each in differences(best, claim)]
     finding.field = next((each for each in fields if each != _CLAIM_REF), "")
+    if len(fields) == 1 and finding.field in _MISFITS:
+        finding.summary = f"No volume fits: {best.name} {_MISFITS[finding.field]}"
     if fields == [_CLAIM_REF] and best.status.phase == "Failed":
         finding.causes = [Cause(best, "volume-failing")]
     elif fields == [_CLAIM_REF] and _is_left_over(best):
