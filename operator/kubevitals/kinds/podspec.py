@@ -50,6 +50,7 @@ class EnvVar(Part):
 
 
 class EnvSource(Part):
+    prefix: str = ""
     config_map_ref: SourceRef | None = None
     secret_ref: SourceRef | None = None
 
@@ -106,7 +107,7 @@ class Container(Part):
     restart_policy: str = ""
     ports: tuple[ContainerPort, ...] = ()
     env: tuple[EnvVar, ...] = ()
-    """In a stored record, only the variables that have a `valueFrom`."""
+    """In a stored record, only the variables that have a `valueFrom` or could override one of `envFrom`."""
     env_from: tuple[EnvSource, ...] = ()
     volume_mounts: tuple[Named, ...] = ()
     """Without the service account token's."""
@@ -117,7 +118,7 @@ class Container(Part):
     security_context: SecurityContext = SecurityContext()
 
     def __post_init__(self) -> None:
-        if self.env:
+        if self.env and not self.env_from:
             force_setattr(self, "env", tuple([variable for variable in self.env if variable.value_from]))
         if self.volume_mounts:
             mounts = [mount for mount in self.volume_mounts if not mount.name.startswith(TOKEN_VOLUME)]

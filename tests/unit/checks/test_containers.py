@@ -191,3 +191,10 @@ def test_an_exec_probe_is_told_by_its_program_and_files_alone():
     probe = {"exec": {"command": kit.sh("check --password hunter2 /run/ready")}}
 
     assert "(exec sh … /run/ready)" in World(unready(kit.pod(readinessProbe=probe))).finding("pod-not-ready").message
+
+
+def test_under_on_delete_the_remedy_says_that_the_pod_must_go():
+    statefulset = kit.statefulset(spec={"updateStrategy": {"type": "OnDelete"}})
+    world = World(rolled_out(statefulset, stuck("ErrImagePull", NOT_FOUND)))
+
+    assert "once you delete the pod" in world.finding("image-pull-failing").remedy

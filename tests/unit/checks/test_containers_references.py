@@ -122,8 +122,12 @@ def test_config_stale_fires_for_data_written_after_the_start():
 
 @pytest.mark.parametrize(
     "fields",
-    [kit.mounts({"configMap": {"name": "settings"}}), {"env": key_of("configMap", "settings", "LOG_LEVEL")}],
-    ids=["mounted", "another-key"],
+    [
+        kit.mounts({"configMap": {"name": "settings"}}),
+        {"env": key_of("configMap", "settings", "LOG_LEVEL")},
+        {"envFrom": [{"prefix": "APP_", **FROM_SETTINGS[0]}], "env": [{"name": "APP_REGION", "value": "eu"}]},
+    ],
+    ids=["mounted", "another-key", "overridden"],
 )
 def test_config_stale_is_quiet_if_the_change_is_not_read_as_environment(fields):
     edited = Managed(SETTINGS).write("kubectl-edit", {"data": {"REGION": "us"}}, time=ago(minutes=5))

@@ -21,6 +21,8 @@ class Need(NamedTuple):
     optional: bool = False
     volume: str = ""
     name_field: str = ".name"
+    prefix: str = ""
+    """What `envFrom` puts before each key."""
 
     @property
     def name_path(self) -> str:
@@ -52,7 +54,8 @@ def needs_of(spec: PodSpec) -> Iterator[Need]:
 def environment_of(container: Container, path: str) -> Iterator[Need]:
     for index, source in enumerate(container.env_from):
         if source.config_map_ref:
-            yield _need(ConfigMap, source.config_map_ref, f"{path}.envFrom[{index}].configMapRef")
+            need = _need(ConfigMap, source.config_map_ref, f"{path}.envFrom[{index}].configMapRef")
+            yield need._replace(prefix=source.prefix)
         if source.secret_ref:
             yield _need(Secret, source.secret_ref, f"{path}.envFrom[{index}].secretRef")
     for variable in container.env:

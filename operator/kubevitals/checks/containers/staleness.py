@@ -13,6 +13,7 @@ from kubevitals.kinds.base import ManagedEntry
 from kubevitals.kinds.configmaps import ConfigMap
 from kubevitals.kinds.fields import managers_of
 from kubevitals.kinds.pods import Pod
+from kubevitals.kinds.podspec import Container
 from kubevitals.kinds.workloads import DaemonSet, Deployment, Replicated, StatefulSet
 from kubevitals.model.text import kubectl
 
@@ -22,6 +23,7 @@ _CLOCK_SLACK = timedelta(seconds=2)
 
 class _Edit(NamedTuple):
     time: datetime
+    path: str
     certain: bool
     """False if the write may have been to the metadata alone."""
 
@@ -47,14 +49,14 @@ def environment_is_current(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]:
 
     The operator sees which keys change. For a change that it did not see, and in a scan, there is only the time of a
     manager's last write. That is a warning if the manager owns nothing but `data`, and advice if it owns metadata too,
-    since a chart's version bump then looks the same. A variable that overrides the changed key is not noticed.
+    since a chart's version bump then looks the same. A key that an `env` entry overrides does not count.
     """
     if isinstance(fleet.subject, Replicated) and fleet.subject.rolling:
         return
     for stale in grouped(_stale_in(fleet, cluster), lambda each: each.config_map.name):
         certain = [each for each in stale if each.edit.certain]
         stale = certain or stale
-        _, config_map, need, _ = stale[0]
+        _, config_map, need, edit = stale[0]
         what = f'ConfigMap "{config_map.name}"'
         changed, keep = ("changed", "keep") if certain else ("may have changed", "would keep")
         yield Finding(
@@ -66,7 +68,7 @@ def environment_is_current(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]:
             since=earliest(each.edit.time for each in stale),
             severity=WARNING if certain else ADVICE,
             causes=suspects(fleet),
-            counterparts=[(config_map, _data_path(need))],
+            counterparts=[(config_map, edit.path)],
         )
 
 
@@ -76,7 +78,7 @@ def _stale_in(fleet: Fleet, cluster: Cluster) -> Iterator[_Stale]:
         if in_job(pods[0]):
             continue
         readers = [
-            (container.name, need)
+            (container, need)
             for path, container in pods[0].spec.containers_with_paths()
             for need in environment_of(container, path)
             if need.kind is ConfigMap
@@ -95,28 +97,32 @@ def _older_than(config_map: ConfigMap, pods: Sequence[Pod], cluster: Cluster) ->
 
 
 def _stale_readers(
-    config_map: ConfigMap, need: Need, container: str, pods: Sequence[Pod], cluster: Cluster
+    config_map: ConfigMap, need: Need, container: Container, pods: Sequence[Pod], cluster: Cluster
 ) -> Iterator[_Stale]:
-    edits = _edits(config_map, need, cluster)
+    edits = [edit for path in _paths_read(config_map, need, container) for edit in _edits(config_map, path, cluster)]
     for pod in pods if edits else ():
         for each in containers_of(pod):
-            if each.container.name == container and (started := each.running_since):
+            if each.container.name == container.name and (started := each.running_since):
                 yield from (_Stale(pod, config_map, need, edit) for edit in edits if edit.time > started + _CLOCK_SLACK)
 
 
-def _data_path(need: Need) -> str:
-    return f"data[{need.keys[0]}]" if need.keys else "data"
+def _paths_read(config_map: ConfigMap, need: Need, container: Container) -> list[str]:
+    if need.keys:
+        return [f"data[{key}]" for key in need.keys]
+    overridden = {variable.name for variable in container.env}
+    keys = [key for key in config_map.data if need.prefix + key not in overridden]
+    # The whole of the data takes in a key that was removed, too.
+    return ["data"] if len(keys) == len(config_map.data) else [f"data[{key}]" for key in keys]
 
 
-def _edits(config_map: ConfigMap, need: Need, cluster: Cluster) -> list[_Edit]:
-    path = _data_path(need)
+def _edits(config_map: ConfigMap, path: str, cluster: Cluster) -> list[_Edit]:
     witnessed = cluster.changed_at(config_map, path)
-    edits = [_Edit(witnessed, certain=True)] if witnessed else []
+    edits = [_Edit(witnessed, path, certain=True)] if witnessed else []
     # Of a write that the operator saw, it knows better than the entry's time can tell.
     seen = {cluster.changed_at(config_map, part) for part in ("data", "binaryData", "metadata")}
     for entry in managers_of(config_map, path):
         if entry.time and entry.time not in seen:
-            edits.append(_Edit(entry.time, certain=not _owns_metadata(entry, config_map)))
+            edits.append(_Edit(entry.time, path, certain=not _owns_metadata(entry, config_map)))
     return edits
 
 

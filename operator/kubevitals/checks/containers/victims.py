@@ -12,7 +12,7 @@ from kubevitals.kinds.events import Event
 from kubevitals.kinds.nodes import Node
 from kubevitals.kinds.pods import ContainerStatus, Pod, Waiting
 from kubevitals.kinds.podspec import Container
-from kubevitals.kinds.workloads import Deployment, ReplicaSet
+from kubevitals.kinds.workloads import DaemonSet, Deployment, ReplicaSet, StatefulSet
 from kubevitals.model.report import Severity
 from kubevitals.model.text import clipped, counted, kubectl, listed
 
@@ -170,17 +170,18 @@ class Impact:
 
     def remedy(self, fix: str, otherwise: str = "") -> str:
         """`fix`, then a rollback if an earlier release is known to work, or else `otherwise`."""
-        revision = self._serving_revision()
+        revision, subject = self._serving_revision(), self.fleet.subject
         if revision is None:
             jobs = listed(
                 pod.metadata.controller.name for pod in self.struck if pod.metadata.controller and in_job(pod)
             )
             anew = f" A Job's pod spec cannot be changed, so delete Job {jobs} and run it anew." if jobs else ""
+            if isinstance(subject, StatefulSet | DaemonSet) and subject.spec.update_strategy.type == "OnDelete":
+                anew = " Under updateStrategy OnDelete, a corrected template takes effect once you delete the pod."
             return f"{fix}.{anew} {otherwise}".strip()
         # A plain undo goes back one revision, which may be as broken as this one.
         later = [number for number in self._revisions().values() if number > revision]
         flags = [f"--to-revision={revision}"] if len(later) > 1 else []
-        subject = self.fleet.subject
         return f"{fix}, or roll back: {kubectl(subject.namespace, 'rollout', 'undo', subject.target, *flags)}"
 
     def _revisions(self) -> dict[str, int]:

@@ -106,7 +106,8 @@ def _source(container: Container, spec: PodSpec) -> object:
 
 
 def _settings(container: Container, spec: PodSpec) -> object:
-    return container.image, container.env, container.env_from, container.security_context, spec.security_context
+    references = [variable for variable in container.env if variable.value_from]
+    return container.image, references, container.env_from, container.security_context, spec.security_context
 
 
 def _plainly_broken(pod: Pod) -> bool:
