@@ -1,5 +1,6 @@
 """The command line of the benchmarks."""
 
+import compileall
 import os
 import sys
 import time
@@ -19,6 +20,7 @@ from benchmarks.synthetic.cluster import SyntheticCluster
 from benchmarks.synthetic.shapes import SHAPES, ShapeName
 from benchmarks.tables import Tables
 from lab import LabError
+from lab.tools import ROOT
 
 LIVE = {
     Measure.START: start.cold_start,
@@ -73,6 +75,8 @@ def main(
 
     All but `dumps` and `namespace` need Linux and root. Use a quiet machine, with 24 GiB for 150,000 pods.
     """
+    # As pip does on installing. A checkout would otherwise be timed compiling itself.
+    compileall.compile_dir(ROOT / "operator", quiet=1)
     run, choice = Run(runs), (size or [], shape or [], measure or [])
     try:
         for each in plan.file_measures(*choice):

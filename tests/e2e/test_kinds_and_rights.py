@@ -1,6 +1,7 @@
 """Kinds that come and go, rights that are given and taken, and the ways of logging in."""
 
 import json
+import re
 import sys
 
 import pytest
@@ -75,6 +76,34 @@ def test_odd_names_each_get_a_valid_report_of_their_own(cluster, namespace):
         converges(cluster)
 
 
+def test_odd_objects_stop_nothing_whether_listed_or_watched(cluster, namespace):
+    def plant(name):
+        for depth in 900, 3000:
+            text = json.dumps(failing(kind="Onion", name=f"{name}-{depth}"))
+            for leaf, verb in (
+                ("1", ["create", "--raw", onions]),
+                ("2", ["replace", "--raw", f"{onions}/{name}-{depth}"]),
+            ):
+                cluster.kubectl(*verb, "-f-", stdin=text.replace('{"size": 1}', '{"a":' * depth + leaf + "}" * depth))
+                stored = cluster.kubectl("get", "--raw", f"{onions}/{name}-{depth}")
+                version = re.search(r'"resourceVersion":"\d+"', stored)[0]
+                text = text.replace('"metadata": {', '"metadata": {' + version + ",")
+        owner = {"apiVersion": "v1", "kind": "A\0b", "name": "x", "uid": "1", "controller": True}
+        cluster.apply([kit.pod(name) | {"metadata": {"name": name, "ownerReferences": [owner]}}], namespace)
+
+    onions = f"/apis/example.com/v1/namespaces/{namespace}/onions"
+    cluster.apply([kit.crd("Onion", status=False)])
+    plant("listed")
+
+    with Operator(cluster) as operator:
+        plant("watched")
+
+        for name in "listed-900", "listed-3000", "watched-900", "watched-3000":
+            operator.report(namespace, f"onion-{name}", cause="condition-failing")
+    cluster.kubectl("delete", "crd/onions.example.com")
+    cluster.kubectl("delete", "pods", "--all", "-n", namespace)
+
+
 def test_a_dead_conversion_webhook_or_aggregated_api_stops_nothing_else(cluster, namespace):
     definition = kit.crd("Gadget", status=False)
     cluster.apply([definition])
@@ -116,16 +145,18 @@ def test_a_forbidden_kind_is_a_gap_until_it_is_allowed(cluster, namespace):
     cluster.kubectl("delete", "clusterrolebinding", "most", "rest")
 
 
-def test_a_stored_report_is_kept_while_its_subject_cannot_be_seen(cluster, namespace):
-    name = break_claim(cluster, namespace)
+@pytest.mark.parametrize(("visible", "hidden"), [("", "Ingress"), ("networking.k8s.io", "Service")])
+def test_a_stored_report_is_kept_while_its_evidence_cannot_be_seen(visible, hidden, cluster, namespace):
+    cluster.apply([kit.ingress_class(), kit.service(selector={}), kit.ingress("wbe")], namespace)
     with Operator(cluster) as operator:
-        before = operator.report(namespace, name)
-    grant(cluster, "blind", [rule(["apps"]), rule(["kubevitals.dev", "coordination.k8s.io"], verbs=["*"])])
+        before = operator.report(namespace, "ingress-shop", cause="backend-missing")
+    grant(cluster, "blind", [rule(["apps", visible]), rule(["kubevitals.dev", "coordination.k8s.io"], verbs=["*"])])
+    cluster.apply([kit.deployment("written-last", replicas=0)], namespace)
 
     with Operator(cluster, kubeconfig=cluster.kubeconfig_for("guest")) as operator:
-        eventually(lambda: ("PersistentVolumeClaim", "forbidden") in operator.gaps())
-        eventually(lambda: operator.metric("kubevitals_report_writes_pending") == 0)
-        assert operator.reports(namespace)[name] == before
+        eventually(lambda: (hidden, "forbidden") in operator.gaps())
+        operator.report(namespace, "deployment-written-last")
+        assert operator.reports(namespace)["ingress-shop"] == before
     cluster.kubectl("delete", "clusterrolebinding", "blind")
 
 
@@ -159,7 +190,7 @@ def test_a_rotated_token_is_picked_up(way, cluster, namespace, tmp_path):
     cluster.apply(
         [*accounts, kit.obj(f"{RBAC}/v1", "ClusterRoleBinding", namespace, roleRef=admin, subjects=subjects)], namespace
     )
-    token.write_text(cluster.kubectl("create", "token", "first", "-n", namespace).strip())
+    token.write_text(cluster.kubectl("create", "token", "first", "-n", namespace) + "\n")
     version = "client.authentication.k8s.io/v1"
     answer = {
         "apiVersion": version,

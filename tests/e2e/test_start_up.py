@@ -25,9 +25,12 @@ class TestWithoutAWayIn:
         assert "no kubeconfig" in complaint(run_kubevitals(command))
 
     def test_a_broken_kubeconfig(self, command, tmp_path):
-        (tmp_path / "config").write_text("clusters: [")
+        (tmp_path / "config").write_text("users: [{token: s3cr3t")
 
-        assert "Cannot log in" in complaint(run_kubevitals(command, "--kubeconfig", tmp_path / "config"))
+        said = complaint(run_kubevitals(command, "--kubeconfig", tmp_path / "config"))
+
+        assert "Cannot log in" in said
+        assert "s3cr3t" not in said
 
     def test_an_unknown_context(self, command, bare_cluster, kubevitals):
         assert "prod" in complaint(kubevitals(command, "--context", "prod"))
@@ -41,6 +44,35 @@ class TestWithoutAWayIn:
         config = write_kubeconfig(bare_cluster.folder, "stranger", "expired")
 
         assert "does not accept the credentials" in complaint(kubevitals(command, "--kubeconfig", config))
+
+
+def test_of_several_kubeconfigs_the_first_current_context_counts_as_for_kubectl(bare_cluster, kubevitals, tmp_path):
+    other = {
+        "clusters": [{"name": "other", "cluster": {"server": f"https://127.0.0.1:{free_ports(1)[0]}"}}],
+        "contexts": [{"name": "other", "context": {"cluster": "other"}}],
+        "current-context": "other",
+    }
+    (tmp_path / "other").write_text(json.dumps(other))
+    (tmp_path / "empty").touch()
+
+    done = kubevitals("scan", env={"KUBECONFIG": f"{tmp_path}/empty:{bare_cluster.kubeconfig}:{tmp_path}/other"})
+
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("changes", "says"),
+    [
+        ({"as": "nobody", "as-groups": ["a", "b"]}, "no right"),
+        ({"token": "", "exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "/absent"}}, "/absent"),
+    ],
+)
+def test_it_never_goes_on_as_someone_else(changes, says, bare_cluster, kubevitals, tmp_path):
+    config = json.loads(bare_cluster.kubeconfig.read_text())
+    config["users"][0]["user"] |= changes
+    (tmp_path / "config").write_text(json.dumps(config))
+
+    assert says in complaint(kubevitals("scan", "-A", "--kubeconfig", tmp_path / "config"))
 
 
 def test_without_its_crd_it_says_how_to_install_it_and_that_works(own_cluster):

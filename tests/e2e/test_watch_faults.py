@@ -4,7 +4,7 @@ import pytest
 
 from tests import kit
 from tests.e2e.faulty import break_claim, remove_claim
-from tests.harness import Operator, converges, eventually
+from tests.harness import Operator, converges, eventually, install_crds
 from tests.proxy import CUT_SHORT, HANG, PASS, Proxy
 
 CLAIMS = "persistentvolumeclaims"
@@ -168,3 +168,29 @@ def test_it_outlives_a_restart_of(program, cluster, namespace, operator):
     operator.no_report(namespace, dropped, timeout=120)
     converges(cluster)
     assert operator.reports(namespace)[kept] == before
+
+
+def test_after_etcd_loses_its_latest_writes_the_picture_follows(own_cluster):
+    cluster = own_cluster("bare")
+    with Operator(cluster) as operator:
+        cluster.apply([kit.config_map(f"filler-{number}") for number in range(300)], "default")
+        operator.report("default", break_claim(cluster, "default", "lost"))
+        cluster.stop("kube-apiserver")
+        cluster.stop("etcd")
+        cluster.start("etcd", f"--data-dir={cluster.folder}/state/restored")
+        cluster.start("kube-apiserver")
+        install_crds(cluster)
+
+        operator.report("default", break_claim(cluster, "default", "after"), timeout=120)
+
+        converges(cluster)
+
+
+def test_events_that_cannot_be_listed_do_not_keep_it_from_starting(own_cluster):
+    cluster = own_cluster("bare")
+    with Proxy(cluster) as proxy:
+        proxy.rule = lambda request: 500 if request.plural == "events" else PASS
+
+        with Operator(cluster, kubeconfig=proxy.kubeconfig) as operator:
+            operator.report("default", break_claim(cluster, "default"))
+            eventually(lambda: ("Event", "stale") in operator.gaps())

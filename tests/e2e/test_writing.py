@@ -1,10 +1,12 @@
 """Reports end up right whoever else touches them, and only one replica writes."""
 
+import json
+
 import pytest
 
 from tests import kit
 from tests.e2e.faulty import break_claim, remove_claim
-from tests.harness import HOME_NAMESPACE, Operator, converges, eventually, timeless
+from tests.harness import HOME_NAMESPACE, Operator, converges, eventually, install_crds, timeless
 from tests.proxy import CUT_SHORT, HANG, PASS, Proxy
 
 
@@ -87,6 +89,19 @@ def test_answers_to_its_writes_that_are_cut_short_do_no_harm(cluster, namespace)
 
         operator.report(namespace, name)
         converges(cluster)
+
+
+def test_a_report_that_does_not_stay_as_written_is_retried_ever_more_slowly(cluster, namespace):
+    summary = "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/summary"
+    older_crd = json.dumps([{"op": "remove", "path": summary}])
+    with Operator(cluster) as operator:
+        cluster.kubectl("patch", "crd/healthreports.kubevitals.dev", "--type=json", "-p", older_crd)
+        operator.report(namespace, break_claim(cluster, namespace))
+
+        eventually(lambda: "does not stay as written" in operator.log)
+        writes = [each for each in cluster.writes("kubevitals") if each["objectRef"].get("namespace") == namespace]
+        assert len(writes) < 15
+    install_crds(cluster)
 
 
 def test_killed_in_the_middle_of_writing_it_finishes_after_a_restart(cluster, namespace):

@@ -59,7 +59,11 @@ def session_for(login: Login) -> aiohttp.ClientSession:
     near = login.in_cluster or urlsplit(login.server).hostname in ("127.0.0.1", "localhost", "::1")
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0, ssl=login.tls()),
-        headers={"User-Agent": f"kubevitals/{__version__}", "Accept-Encoding": "identity" if near else "gzip"},
+        headers=[
+            ("User-Agent", f"kubevitals/{__version__}"),
+            ("Accept-Encoding", "identity" if near else "gzip"),
+            *login.impersonation,
+        ],
         middlewares=[authenticate],
         proxy=login.configuration.proxy,
         trust_env=not near,
@@ -78,8 +82,14 @@ class Client:
     async def __aexit__(self, *_: object) -> None:
         await self._session.close()
 
-    async def get(self, path: str, query: Mapping[str, str | int] | None = None, accept: str = JSON) -> bytes:
-        async with self._response("GET", path, query, {"Accept": accept}) as response:
+    async def get(
+        self,
+        path: str,
+        query: Mapping[str, str | int] | None = None,
+        accept: str = JSON,
+        seconds: float = _REQUEST_SECONDS,
+    ) -> bytes:
+        async with self._response("GET", path, query, {"Accept": accept}, seconds=seconds) as response:
             return await response.read()
 
     async def send(self, method: str, path: str, body: object, content_type: str = JSON) -> bytes:

@@ -3,12 +3,14 @@
 import asyncio
 import logging
 import os
+import re
 import ssl
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import yaml
 from kubernetes.aio import config
 from kubernetes.aio.client import Configuration
 
@@ -16,6 +18,7 @@ from kubevitals.model.errors import Trouble
 
 _POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 _RENEW_AFTER_SECONDS = 60
+_IMPERSONATION = {"as": "Impersonate-User", "as-uid": "Impersonate-Uid"}
 
 
 @dataclass
@@ -25,6 +28,8 @@ class Login:
     """The context's namespace, or the pod's own."""
     in_cluster: bool
     _load: Callable[[bool], Awaitable[object]]
+    impersonation: Sequence[tuple[str, str]] = ()
+    """Headers."""
     _loaded_at: float = field(default_factory=time.monotonic)
     _lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     _tls: tuple[object, ssl.SSLContext] | None = None
@@ -37,7 +42,7 @@ class Login:
         """The header's value. Token files and exec plugins are consulted again every minute."""
         if time.monotonic() - self._loaded_at > _RENEW_AFTER_SECONDS:
             await self._renew(_RENEW_AFTER_SECONDS, afresh=False)
-        return self.configuration.api_key.get("BearerToken")
+        return self.configuration.api_key.get("BearerToken", "").strip() or None
 
     async def renew(self) -> None:
         """Log in afresh, because the server has refused the credentials."""
@@ -63,7 +68,7 @@ class Login:
                 try:
                     await self._load(afresh)
                 except Exception as error:
-                    logging.getLogger(__name__).warning("Cannot renew the credentials: %s", error)
+                    logging.getLogger(__name__).warning("Cannot renew the credentials: %s", _redacted(error))
                 self._loaded_at = time.monotonic()
 
 
@@ -84,24 +89,56 @@ async def log_in(kubeconfig: str | None = None, context: str | None = None) -> L
     except Trouble:
         raise
     except Exception as error:  # The loader lets through whatever a malformed file provokes.
-        raise Trouble(f"Cannot log in with {paths}: {error}. Check it with: kubectl config get-contexts") from error
+        raise Trouble(
+            f"Cannot log in with {paths}: {_redacted(error)}. Check it with: kubectl config get-contexts"
+        ) from None
     return login
 
 
+def _redacted(error: object) -> str:
+    """Errors from the loader, and from the YAML parser, quote the part of the file that holds the token."""
+    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+        return f"line {error.problem_mark.line + 1}: {error.problem}"
+    return re.sub(r"/\{.*\}", "", str(error), flags=re.DOTALL)
+
+
+def _redact_log(record: logging.LogRecord) -> bool:
+    record.msg, record.args = _redacted(record.getMessage()), ()
+    return True
+
+
+logging.getLogger("kubernetes.aio.config.kube_config").addFilter(_redact_log)
+
+
 async def _from_kubeconfig(paths: str, context: str | None) -> Login:
+    files = [path for each in paths.split(os.pathsep) if (path := Path(each).expanduser()).is_file()]
+    contents = {str(path): content for path in files if (content := yaml.safe_load(path.read_bytes()))}
+    paths = os.pathsep.join(contents)
+    # For kubectl the first file that names a current context decides. For the loader it would be the last.
+    context = context or next(filter(None, (each.get("current-context") for each in contents.values())), None)
+    if not context:
+        raise Trouble("No context is current. Pass --context, or choose one: kubectl config use-context NAME")
     configuration = Configuration()
     loader = await config.load_kube_config(paths, context, configuration, persist_config=False)
-    # Pinned, so that a later `kubectl config use-context` cannot move a running process to another cluster.
-    chosen = loader.current_context
+    chosen = loader.current_context["context"]
+    users = (each for content in contents.values() for each in content.get("users") or ())
+    user = next((each.get("user") for each in users if each["name"] == chosen.get("user")), None) or {}
+    if user.get("exec") and not configuration.api_key.get("BearerToken") and not configuration.cert_file:
+        raise Trouble(
+            f"The login plugin {user['exec'].get('command')} gave no credentials. See why: kubectl auth whoami"
+        )
+    impersonation = [(header, user[key]) for key, header in _IMPERSONATION.items() if user.get(key)]
+    impersonation += [("Impersonate-Group", group) for group in user.get("as-groups") or ()]
 
+    # The context stays the same, so a later `kubectl config use-context` cannot move a process to another cluster.
     async def load(afresh: bool) -> None:
         nonlocal loader
         if afresh:
-            loader = await config.load_kube_config(paths, chosen["name"], configuration, persist_config=False)
+            loader = await config.load_kube_config(paths, context, configuration, persist_config=False)
         else:
             await loader.load_and_set(configuration)
 
-    return Login(configuration, chosen["context"].get("namespace") or "default", False, load)
+    return Login(configuration, chosen.get("namespace") or "default", False, load, impersonation)
 
 
 async def _from_pod() -> Login:

@@ -1,5 +1,6 @@
 """Roll-up: which subject an object belongs to, and which pods belong to a subject."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -24,6 +25,8 @@ MEMBERS = (Pod, ReplicaSet, Job)
 """The kinds that can roll up into another subject."""
 
 _LONGEST_CHAIN = 8
+_is_kind = re.compile(r"[A-Za-z]([-A-Za-z0-9]{0,61}[A-Za-z0-9])?").fullmatch
+"""The API server takes any text for an owner's kind."""
 
 
 def key_of(record: Record) -> SubjectKey:
@@ -43,7 +46,7 @@ def _may_roll_into(member: type[Record], kind: type[Record]) -> bool:
 
 def _parent(record: Record, cluster: Cluster) -> Record | None:
     reference = record.metadata.controller
-    if reference is None:
+    if reference is None or not _is_kind(reference.kind):
         return None
     kind = type_named(reference.api_version, reference.kind)
     if not (kind.KIND.namespaced and _may_roll_into(type(record), kind)):

@@ -126,6 +126,11 @@ class Tracker:
         for cell in self._cells.get(function, {}).values():
             cell.invalidate()
 
+    def last(self, function: Callable[[Any], Any], argument: Hashable) -> Any:
+        """What `function(argument)` gave when it last ran, or None if that is not remembered."""
+        cell = self._cells.get(function, {}).get(argument)
+        return None if cell is None or cell.value is _UNSET else cell.value
+
     def previous(self) -> Any:
         """What the running cell returned last time, or None."""
         return None if self.current is None or self.current.value is _UNSET else self.current.value

@@ -40,6 +40,7 @@ def run(
     from kubevitals.api.login import log_in
     from kubevitals.handlers import run_under_kopf
     from kubevitals.runtime.endpoints import serving
+    from kubevitals.runtime.event_loop import gathering_loop
     from kubevitals.runtime.logs import set_up_logging
     from kubevitals.runtime.operator import Operator
     from kubevitals.runtime.preflight import preflight
@@ -60,4 +61,5 @@ def run(
                 await run_under_kopf(operator, client)
 
     set_up_logging(verbose=verbose)
-    asyncio.run(operate())
+    with asyncio.Runner(loop_factory=gathering_loop) as runner:
+        runner.run(operate())

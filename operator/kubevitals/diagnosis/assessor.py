@@ -3,7 +3,8 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -12,6 +13,7 @@ from kubevitals.checks.api import ADVICE, CONCLUSIVE, Check, Finding, Rule
 from kubevitals.checks.catalogue import catalogue
 from kubevitals.checks.standing import standing_of
 from kubevitals.cluster.subjects import UNSEEN, Fleet, key_of, subject_of
+from kubevitals.cluster.tracking import NEVER
 from kubevitals.cluster.view import Cluster, NotCovered
 from kubevitals.diagnosis.attribution import changed_by
 from kubevitals.diagnosis.observations import Assessment, Observation
@@ -26,6 +28,8 @@ logger = logging.getLogger(__name__)
 
 _ALWAYS = datetime.min.replace(tzinfo=UTC)
 _LONGEST_TEXT = 1000
+_LINGER = timedelta(seconds=10)
+"""A pod that keeps crashing can be ready for a moment in between. That is no recovery of what depends on it."""
 
 Gate = tuple[Callable[[Any], object] | None, list[Rule]]
 """Rules that share one `when`."""
@@ -33,6 +37,12 @@ Gate = tuple[Callable[[Any], object] | None, list[Rule]]
 
 def always_reported(record: Record) -> bool:
     return isinstance(record, Workload) and record.ALWAYS_REPORTED and record.unreadable != UNSEEN
+
+
+@lru_cache(maxsize=256)
+def _names_of(checks: frozenset[Check]) -> frozenset[str]:
+    """Shared, since a gap in coverage affects many subjects in the same way."""
+    return frozenset(check.name for check in checks)
 
 
 def _tidy(text: str) -> str:
@@ -88,6 +98,7 @@ class Assessor:
             always_reported(record),
             homeless=namespace.deleting if namespace else not meta.namespace,
             failed_checks=tuple(run.failed),
+            uncovered_checks=_names_of(frozenset(run.uncovered)),
         )
 
     def note_error(self, check: Check, record: Record) -> None:
@@ -151,12 +162,21 @@ class _Run:
                     self._fail(check)
 
     def result(self) -> tuple[Observation, ...]:
-        """What was found, and what was found before by checks that cannot see their evidence now."""
-        if self.uncovered:
-            found = {each.identity for each in self.observations}
-            kept = (each for each in self.earlier if each.check in self.uncovered and each.identity not in found)
-            self.observations += (each.frozen_at(self.cluster.now) for each in kept)
+        """What was found, and what was found before and is not over yet."""
+        found = {each.identity for each in self.observations} if self.earlier else ()
+        for each in self.earlier:
+            if each.identity in found:
+                continue
+            if each.check in self.uncovered and not each.lingers_until:
+                self.observations.append(each.frozen_at(self.cluster.now))
+            elif each.suspects and self._was_shown(each) and not self.leaving:
+                until = each.lingers_until or self.cluster.now + _LINGER
+                if not self.cluster.passed(until):
+                    self.observations.append(msgspec.structs.replace(each, due=NEVER, lingers_until=until))
         return tuple(self.observations)
+
+    def _was_shown(self, before: Observation) -> bool:
+        return self.assessor.witnessing and before.due_as_symptom <= self.cluster.now
 
     def _fail(self, check: Check) -> None:
         self.assessor.note_error(check, self.record)
@@ -193,6 +213,8 @@ class _Run:
             # Objects of different kinds arrive in no fixed order, so even an old timestamp waits for the rest.
             due_as_symptom = max(since, first_seen or since) + settling
             due = max(since + hold, due_as_symptom)
+            if before and self._was_shown(before):
+                due_as_symptom = before.due_as_symptom
             if before and before.finding.since and before.due <= now:
                 since = min(since, before.finding.since)
             reported = msgspec.structs.replace(reported, since=since.replace(microsecond=0))

@@ -1,12 +1,13 @@
 """Keeps the reports equal to a diagnosis from scratch, while redoing only what each change affects."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import datetime
 from typing import cast
 
 from kubevitals.cluster.picture import Picture
 from kubevitals.cluster.subjects import MEMBERS, UNSEEN, Fleet, SubjectKey, dependents_of, fleet_of, key_of, subject_of
+from kubevitals.cluster.tables import State
 from kubevitals.cluster.tracking import Cell
 from kubevitals.cluster.view import Cluster, NotCovered
 from kubevitals.diagnosis.assessor import Assessor
@@ -19,14 +20,16 @@ from kubevitals.kinds.base import Record
 from kubevitals.kinds.custom import Custom
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.policies import HealthPolicy
+from kubevitals.kinds.registry import known_type
 from kubevitals.kinds.workloads import Workload
-from kubevitals.model.report import DEFAULT_HOME, Report
+from kubevitals.model.report import DEFAULT_HOME, Reference, Report
 
 Listener = Callable[[Report | None, Report | None], None]
 """Told of each change to a subject's report: the old one, and the new."""
 
 _ALWAYS_ASSESSED = (Pod, Workload)
 _MAY_HAVE_PODS = (Pod, Workload, Custom)
+_KNOWN = (State.SYNCED, State.ABSENT)
 _BATCH = 1000
 
 
@@ -87,6 +90,21 @@ class Engine:
     def chains(self, key: SubjectKey) -> list[Chain]:
         """Each finding that is shown for a subject, with every link on the way to its root cause."""
         return [chain for chain in self._chains(self._assessment_of(key)) if not is_silenced(chain)]
+
+    def can_judge(self, subject: Reference, checks: Collection[str]) -> bool:
+        """Whether the silence of these checks about an object means that it is well, and not that they are blind."""
+        kind = known_type(subject.api_version, subject.kind)
+        if kind is None:
+            return True
+        if self.cluster.state(kind, subject.namespace) not in _KNOWN:
+            return False
+        record = self.cluster.last_known.get(kind, subject.namespace, subject.name)
+        assessment = record and self._tracker.last(self._assess, key_of(subject_of(record, self.cluster)))
+        if not isinstance(assessment, Assessment):
+            return True
+        if checks and isinstance(record, _MAY_HAVE_PODS) and self.cluster.state(Pod, subject.namespace) not in _KNOWN:
+            return False
+        return assessment.uncovered_checks.isdisjoint(checks)
 
     def _follow_policies(self) -> None:
         self._policies_changed = False
@@ -166,7 +184,14 @@ class Engine:
             return self.assessor.assess(record, None, previous, blind=True)
         if fleet is None and record.unreadable == UNSEEN:
             return None
-        if fleet or key_of(record) in self._pinned or self.assessor.concerns(record) or _may_pass_pods_up(record):
+        lingering = previous is not None and any(each.suspects for each in previous.observations)
+        if (
+            fleet
+            or lingering
+            or key_of(record) in self._pinned
+            or self.assessor.concerns(record)
+            or _may_pass_pods_up(record)
+        ):
             return self.assessor.assess(record, fleet, previous, blind=False)
         return None
 
@@ -196,10 +221,14 @@ class Engine:
             self.silenced[key] = silenced
         else:
             self.silenced.pop(key, None)
-        faults = sum(chain[0].finding.is_fault for chain in shown)
+        faults = any(chain[0].finding.is_fault for chain in shown)
         report = None
         if assessment and (wanted or faults or (shown and self.assessor.advice)):
-            holding = faults + len(silenced) < sum(each.finding.is_fault for each in assessment.observations)
+            over = {chain[0].identity for chain in due}
+            holding = any(
+                each.finding.is_fault and not each.lingers_until and each.identity not in over
+                for each in assessment.observations
+            )
             status = status_of(assessment, shown, holding=holding, silenced=len(silenced))
             report = Report(*place_of(assessment, self.home, self.cluster), assessment.subject, status)
         self._publish(key, report)

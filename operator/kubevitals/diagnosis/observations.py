@@ -27,6 +27,8 @@ class Observation(msgspec.Struct, frozen=True, gc=False):
     """When the operator saw it begin, if it did."""
     suspects: tuple[tuple[SubjectKey, tuple[str, ...]], ...]
     silenced: bool
+    lingers_until: datetime | None = None
+    """Set on a symptom that has just stopped. Until then it is still shown, if its root cause is."""
 
     @property
     def identity(self) -> Identity:
@@ -50,6 +52,7 @@ class Assessment(msgspec.Struct, frozen=True, gc=False):
     homeless: bool
     """Its report cannot live beside it: it is cluster-scoped, or its namespace refuses new objects."""
     failed_checks: tuple[str, ...]
+    uncovered_checks: frozenset[str]
 
     def frozen_at(self, now: datetime) -> "Assessment":
         return msgspec.structs.replace(self, observations=tuple(each.frozen_at(now) for each in self.observations))

@@ -8,6 +8,7 @@ import msgspec
 from kubevitals.checks.api import earliest
 from kubevitals.diagnosis.causes import Chain
 from kubevitals.diagnosis.observations import Assessment
+from kubevitals.kinds.registry import declared_types
 from kubevitals.model.report import (
     RANK,
     ROOM_FOR_LISTS,
@@ -21,6 +22,7 @@ from kubevitals.model.report import (
 from kubevitals.model.text import clipped, counted, listed, printable
 
 _LONGEST_SUMMARY = 160
+_ONLY_REPEATS_ITS_CAUSE = "condition-failing"
 _MOST_GENERAL = ("rollout-stalled", "replicas-unavailable")
 
 
@@ -71,16 +73,23 @@ def _prominence(finding: ReportedFinding) -> tuple[bool, bool, int]:
     return not finding.is_fault, finding.caused_by is not None, RANK[finding.severity]
 
 
+def _mid_sentence(text: str) -> str:
+    word = text.partition(" ")[0]
+    is_name = not (word.istitle() and word.isalpha()) or any(word == each.KIND.name for each in declared_types())
+    return text if is_name else text[0].lower() + text[1:]
+
+
 def _summary(assessment: Assessment, chains: Sequence[Chain]) -> str:
     """The symptom that people see, then the cause. All the chains end in one root."""
     root = chains[0][-1]
+    own_root = any(len(chain) == 1 for chain in chains)
     symptoms = [chain[0] for chain in chains if len(chain) > 1]
+    if own_root:
+        symptoms = [each for each in symptoms if each.check.name != _ONLY_REPEATS_ITS_CAUSE]
     general = [each for name in _MOST_GENERAL for each in symptoms if each.check.name == name]
     lead = min(general or symptoms, key=lambda each: RANK[each.finding.severity], default=None)
     if lead is None:
         return root.summary
-    if any(len(chain) == 1 for chain in chains):
-        first_word = root.summary.split(" ")[0]
-        is_plain_word = first_word.istitle() and first_word.isalpha()
-        return f"{lead.summary}: {root.summary[0].lower() + root.summary[1:] if is_plain_word else root.summary}"
+    if own_root:
+        return f"{lead.summary}: {_mid_sentence(root.summary)}"
     return f"{lead.summary}: because of {root.finding.object.seen_from(assessment.subject.namespace)}"

@@ -181,13 +181,13 @@ class Meta(Part):
             force_setattr(self, "bulk", _bulk_of(self.annotations))
             force_setattr(self, "annotations", trimmed_annotations(self.annotations))
         if self.managed:
-            self._trim_managed()
+            self._keep_managed(self.managed)
 
-    def _trim_managed(self) -> None:
+    def _keep_managed(self, entries: tuple[ManagedEntry, ...]) -> None:
         copied = self.controller is not None and not self.finalizers
         kept = []
         writer = None
-        for entry in self.managed:
+        for entry in entries:
             if entry.subresource == "status":
                 if writer is None or (entry.time and writer.time and entry.time >= writer.time):
                     writer = entry
@@ -197,6 +197,23 @@ class Meta(Part):
         force_setattr(self, "managed", tuple(kept))
         if writer is not None:
             force_setattr(self, "status_writer", sys.intern(writer.manager))
+
+
+_NO_ENTRIES = Raw(b"[]")
+_ENTRIES = msgspec.json.Decoder(tuple[ManagedEntry, ...])
+
+
+class MemberMeta(Meta):
+    """Metadata of the plentiful kinds that controllers stamp out. Who wrote one matters only if it has a finalizer."""
+
+    managed: tuple[ManagedEntry, ...] = field(default=(), name="-managed")
+    undecoded: Raw = field(default=_NO_ENTRIES, name="managedFields")
+
+    def __post_init__(self) -> None:
+        Meta.__post_init__(self)
+        if self.controller is None or self.finalizers:
+            self._keep_managed(_ENTRIES.decode(self.undecoded))
+        force_setattr(self, "undecoded", _NO_ENTRIES)
 
 
 class BareMeta(Meta):

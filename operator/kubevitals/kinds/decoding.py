@@ -1,5 +1,6 @@
 """JSON to records. One odd object never stops the rest."""
 
+import re
 from functools import cache
 from typing import Any, TypeVar
 
@@ -10,6 +11,9 @@ from msgspec.structs import force_setattr
 from kubevitals.kinds.base import ManagedEntry, Meta, Part, Record
 
 R = TypeVar("R", bound=Record)
+
+_DEEPEST = 100
+_STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[][{}]')
 
 
 class _Identity(Part):
@@ -26,6 +30,22 @@ class _Identified(Part):
 @cache
 def decoder_for(shape: Any) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(shape)
+
+
+def shallow(data: bytes) -> bytes:
+    """The JSON with null for whatever is nested too deeply to decode. The API server takes 10,000 levels."""
+    kept: list[bytes] = []
+    start = depth = 0
+    for token in _STRING_OR_BRACKET.finditer(data):
+        if token[0] in b"[{":
+            depth += 1
+            if depth == _DEEPEST:
+                kept += data[start : token.start()], b"null"
+        elif token[0] in b"]}":
+            if depth == _DEEPEST:
+                start = token.end()
+            depth -= 1
+    return b"".join([*kept, data[start:]])
 
 
 def _without_nulls(value: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 from msgspec import field
 from msgspec.structs import force_setattr
 
-from kubevitals.kinds.base import Conditioned, Kind, Part, Record, share_fields
+from kubevitals.kinds.base import Conditioned, Kind, MemberMeta, Part, Record, share_fields
 from kubevitals.kinds.podspec import TOKEN_VOLUME, Container, PodSpec
 
 _IMPLIED_WHEN_TRUE = frozenset({"PodReadyToStartContainers", "Initialized", "ContainersReady", "PodScheduled"})
@@ -62,6 +62,7 @@ class PodStatus(Conditioned):
 class Pod(Record):
     KIND: ClassVar[Kind] = Kind("", "v1", "Pod", "pods", short_names=("po",))
 
+    metadata: MemberMeta = MemberMeta()
     spec: PodSpec = PodSpec()
     """Without the service account token's volume, whose name is random."""
     status: PodStatus = PodStatus()

@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import re
 from collections.abc import Iterator
 from functools import cache
 
@@ -75,7 +76,7 @@ def type_for(kind: Kind) -> type[Record]:
         return declared
     if key not in _met:
         base = Record if kind.group in BUILT_IN_GROUPS else Custom
-        _met[key] = msgspec.defstruct(kind.name, [], bases=(base,), module=__name__)  # type: ignore[assignment]
+        _met[key] = msgspec.defstruct(re.sub(r"\W", "", kind.name), [], bases=(base,), module=__name__)  # type: ignore[assignment]
     _met[key].KIND = kind
     return _met[key]
 

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Raw, field
 from msgspec.structs import force_setattr
 
-from kubevitals.kinds.base import EMPTY, Condition, Conditioned, Kind, Labels, Part, Record
+from kubevitals.kinds.base import EMPTY, Condition, Conditioned, Kind, Labels, MemberMeta, Part, Record
 from kubevitals.kinds.podspec import Named, PodSpec, PodTemplate, TemplateMeta
 from kubevitals.kinds.selectors import Selector
 
@@ -237,6 +237,7 @@ class ReplicaSet(Replicated):
 
     KIND: ClassVar[Kind] = Kind("apps", "v1", "ReplicaSet", "replicasets", short_names=("rs",))
 
+    metadata: MemberMeta = MemberMeta()
     spec: ReplicaSetSpec = ReplicaSetSpec()
 
     def __post_init__(self) -> None:

@@ -8,7 +8,16 @@ from msgspec import field
 from msgspec.structs import force_setattr, replace
 
 from kubevitals.kinds.base import EMPTY, BareMeta, Kind, Labels, Record
-from kubevitals.model.report import GROUP, VERSION, Health, Reference, ReportedFinding, ReportSpec, ReportStatus
+from kubevitals.model.report import (
+    GROUP,
+    VERSION,
+    Health,
+    Reference,
+    ReportedFinding,
+    ReportSpec,
+    ReportStatus,
+    RootCause,
+)
 
 
 def _fights(status: ReportStatus) -> tuple[ReportedFinding, ...]:
@@ -43,6 +52,8 @@ class StoredReport(Record):
     health: Health = field(default=Health.UNKNOWN, name="-health")
     since: datetime | None = field(default=None, name="-since")
     root_checks: tuple[str, ...] = field(default=(), name="-rootChecks")
+    """Of the root causes that are the subject's own."""
+    causes: tuple[RootCause, ...] = field(default=(), name="-causes")
     fights: tuple[ReportedFinding, ...] = field(default=(), name="-fights")
 
     def __post_init__(self) -> None:
@@ -51,8 +62,11 @@ class StoredReport(Record):
             force_setattr(self, "content", fingerprint(self.metadata.labels, self.spec, self.status))
             force_setattr(self, "health", self.status.health)
             force_setattr(self, "since", self.status.since)
-            roots = [each.check for each in self.status.findings if each.is_fault and each.caused_by is None]
-            force_setattr(self, "root_checks", tuple(dict.fromkeys(roots)))
+            faults = [each for each in self.status.findings if each.is_fault]
+            force_setattr(self, "causes", tuple(dict.fromkeys(each.root for each in faults)))
+            force_setattr(
+                self, "root_checks", tuple(dict.fromkeys(each.check for each in faults if not each.caused_by))
+            )
             force_setattr(self, "fights", _fights(self.status))
             force_setattr(self, "status", None)
             force_setattr(self.metadata, "labels", EMPTY)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import cast
@@ -18,6 +18,7 @@ from kubevitals.cluster.tables import State
 from kubevitals.kinds.base import Record
 from kubevitals.kinds.decoding import decode
 from kubevitals.model.report import RANK, Health, Reference, Report
+from kubevitals.outputs.echoes import Echoes
 from kubevitals.outputs.manifests import manifest_of
 from kubevitals.outputs.pacing import RateLimit, UrgencyQueue
 from kubevitals.outputs.stored import StoredReport, fingerprint
@@ -35,8 +36,10 @@ _RACES = (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND)
 class ReportWriter:
     """Makes the reports in the cluster equal the wanted ones, whoever or whatever made them differ."""
 
-    def __init__(self, client: Client, per_second: float, can_tell: Callable[[Reference], bool]) -> None:
-        """`can_tell`: whether enough is known of a subject to say that its stored report is no longer due."""
+    def __init__(
+        self, client: Client, per_second: float, can_judge: Callable[[Reference, Collection[str]], bool]
+    ) -> None:
+        """`can_judge`: whether enough is known of an object to say that these checks find nothing wrong with it."""
         self.stored = Picture()
         """For a reflector to keep current."""
         self.writes: Counter[tuple[str, str]] = Counter()
@@ -44,13 +47,14 @@ class ReportWriter:
         self.listeners: list[Callable[[StoredReport | None, Report | None], None]] = []
         """Told of each write that succeeds: what was stored, and what is now."""
         self._client = client
-        self._can_tell = can_tell
+        self._can_judge = can_judge
         self._limit = RateLimit(per_second, burst=2 * per_second)
         self._wanted: dict[Place, Report] = {}
         self._queue: UrgencyQueue[Place] = UrgencyQueue()
         self._busy: set[Place] = set()
         """Being written, or waiting for another try."""
         self._backoffs: dict[Place, Backoff] = {}
+        self._echoes = Echoes()
         self._undecided: set[Place] = set()
         self._reattributed: set[Place] = set()
         self._complaints: dict[str, str] = {}
@@ -110,13 +114,22 @@ class ReportWriter:
         if wanted is None and (stored is None or stored.deleting):
             return False
         current = self.stored.table(StoredReport).coverage_in(place[0]).state is State.SYNCED
-        if not current or (wanted is None and stored and stored.subject and not self._can_tell(stored.subject)):
+        if not current or (stored and self._would_clear_blindly(stored, wanted)):
             self._undecided.add(place)
             return False
         if wanted is None or stored is None or place in self._reattributed:
             return True
         manifest = manifest_of(wanted)
         return stored.content != fingerprint(manifest["metadata"]["labels"], manifest["spec"], manifest["status"])
+
+    def _would_clear_blindly(self, stored: StoredReport, wanted: Report | None) -> bool:
+        """A process that starts with a kind uncovered has no findings of its own to hold on to."""
+        if stored.subject is None or (wanted and not stored.causes):
+            return False
+        if wanted is None and not self._can_judge(stored.subject, ()):
+            return True
+        still = {finding.root for finding in wanted.faults} if wanted else set()
+        return any(root not in still and not self._can_judge(root.object, [root.check]) for root in stored.causes)
 
     async def _work(self) -> None:
         while True:
@@ -125,6 +138,7 @@ class ReportWriter:
             if not self._queue or not self._differs(place := self._queue.pop()):
                 continue
             self._busy.add(place)
+            wanted = self._wanted.get(place)
             try:
                 await self._write(place)
             except asyncio.CancelledError:
@@ -138,7 +152,7 @@ class ReportWriter:
                     await asyncio.sleep(seconds)  # The server is in trouble, not this one report.
             else:
                 self._complaints.pop(place[0], None)
-                self._release(place)
+                asyncio.get_running_loop().call_later(self._echoes.pause_after(place, wanted), self._release, place)
 
     def _release(self, place: Place) -> None:
         self._busy.discard(place)

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -35,7 +36,6 @@ logger = logging.getLogger(__name__)
 _HEARTBEAT = timedelta(minutes=1)
 _SECONDS_BETWEEN_OVERVIEWS = 2
 _STUCK_SECONDS = 120
-_KNOWN = (State.SYNCED, State.ABSENT)
 
 
 class Operator:
@@ -50,7 +50,7 @@ class Operator:
         self.engine = Engine(self.picture, home=settings.home)
         self.loop = DiagnosisLoop(self.engine)
         self.tally = Tally()
-        self.writer = ReportWriter(client, settings.write_rate, self._can_tell)
+        self.writer = ReportWriter(client, settings.write_rate, self._can_judge)
         self.announcer = Announcer(client, self._exists)
         self.election = Election(client, settings.home)
         self.metrics = Metrics(
@@ -122,11 +122,8 @@ class Operator:
         excluded = tuple(name for name in scope.excluded if name != home)
         return replace(scope, namespaces=namespaces, excluded=excluded).streams_of(StoredReport, StoredReport.KIND)
 
-    def _can_tell(self, subject: Reference) -> bool:
-        if not self.ready or self._coverage_is_new:
-            return False
-        kind = known_type(subject.api_version, subject.kind)
-        return kind is None or self.picture.table(kind).coverage_in(subject.namespace).state in _KNOWN
+    def _can_judge(self, subject: Reference, checks: Collection[str]) -> bool:
+        return self.ready and not self._coverage_is_new and self.engine.can_judge(subject, checks)
 
     def _coverage_changed(self) -> None:
         self._coverage_is_new = True
@@ -146,6 +143,7 @@ class Operator:
             self._overview_due.clear()
             if (now := datetime.now(UTC)) >= heartbeat + _HEARTBEAT:
                 heartbeat = now.replace(microsecond=0)
+                self.writer.reconsider()
             silenced = sum(map(len, self.engine.silenced.values()))
             earlier = overview
             overview = overview_of(self.tally, self.picture.gaps(), silenced, self.settings.home, heartbeat)

@@ -68,6 +68,16 @@ def test_a_symptom_is_shown_with_its_root_and_held_with_it():
     assert roots_by_subject(World(broken("a", "b"), broken("b", hold=10))) == {}
 
 
+def test_a_symptom_that_stops_for_a_moment_stays_but_ends_at_once_with_its_root():
+    world = World(broken("a", "b", hold=5), broken("b"))
+    both, well = {"a": "b", "b": "b"}, broken("a", check="none")
+
+    assert roots_by_subject(world.put(well).wait(seconds=9)) == both
+    assert roots_by_subject(world.put(broken("a", "b", hold=5, minutes_ago=0))) == both
+    assert roots_by_subject(world.put(well).wait(seconds=10)) == {"b": "b"}
+    assert roots_by_subject(world.put(broken("a", "b")).put(well, broken("b", check="none"))) == {}
+
+
 def test_a_cause_that_keeps_starting_afresh_does_not_hide_its_symptom_for_ever():
     world = World(broken("a", "b", minutes_ago=60), broken("b", hold=5))
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from kubevitals.checks.api import earliest
 from kubevitals.cluster.picture import Picture
 from kubevitals.cluster.tables import State
-from kubevitals.kinds.base import Meta, Owner
+from kubevitals.kinds.base import MemberMeta, Owner
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.podspec import PodTemplate, TemplateMeta
 from kubevitals.kinds.selectors import Selector
@@ -51,7 +51,7 @@ def _of_deployment(deployment: Deployment, sets: _Sets) -> Iterator[ReplicaSet]:
         revision = deployment.metadata.annotations.get(_REVISION, "1") if owner == current else "0"
         count, ready = sum(not (pod.deleting or pod.finished) for pod in pods), sum(pod.ready for pod in pods)
         yield ReplicaSet(
-            metadata=Meta(
+            metadata=MemberMeta(
                 name=owner.name,
                 namespace=deployment.namespace,
                 uid=owner.uid,

@@ -11,6 +11,7 @@ from kubevitals.cluster.picture import Picture
 from kubevitals.cluster.tables import EVERYWHERE, State
 from kubevitals.kinds.base import Record
 from kubevitals.kinds.custom import Definition
+from kubevitals.kinds.events import Event
 from kubevitals.kinds.registry import BUILT_IN_GROUPS
 from kubevitals.sources.live.listing import forget
 from kubevitals.sources.live.reflector import Reflector, Watching
@@ -22,6 +23,7 @@ _ANNOUNCE_KINDS = ("CustomResourceDefinition", "APIService")
 _RBAC = "rbac.authorization.k8s.io"
 _LOOKS_AFTER_A_CHANGE = (0.3, 2.0)
 """Seconds. Discovery lags a little behind a definition, so it is asked twice."""
+_SECONDS_FOR_A_FAILING_KIND = 30
 _SECONDS_BETWEEN_LOOKS = 60
 """Finds new kinds even with no right to watch definitions."""
 
@@ -33,6 +35,7 @@ class Feed:
         self._scope = scope
         self._tasks: dict[Stream, asyncio.Task[None]] = {}
         self._started = False
+        self._patient = True
         self._kinds_changed = asyncio.Event()
         self._coverage_changed = asyncio.Event()
         picture.listeners.append(self._record_changed)
@@ -40,7 +43,7 @@ class Feed:
 
     @property
     def complete(self) -> bool:
-        """Whether every kind has been listed or refused. A custom kind that fails does not hold up the rest."""
+        """Whether every kind has been listed or refused. One that fails is waited for only if checks lean on it."""
         return self._started and not any(map(self._awaited, self._tasks))
 
     async def until_complete(self) -> None:
@@ -52,6 +55,7 @@ class Feed:
             await self._next_coverage_change()
 
     async def run(self, served: Served) -> None:
+        asyncio.get_running_loop().call_later(_SECONDS_FOR_A_FAILING_KIND, self._lose_patience)
         async with asyncio.TaskGroup() as group:
             self._reconcile(group, self._scope.declared_streams(served), served)
             while self._picture.table(Definition).coverage_in(EVERYWHERE).state is State.SYNCING:
@@ -71,7 +75,12 @@ class Feed:
 
     def _awaited(self, stream: Stream) -> bool:
         state = self._picture.table(stream.record_type).coverage_in(stream.namespace).state
-        return state is State.SYNCING or (state is State.STALE and stream.kind.group in BUILT_IN_GROUPS)
+        needed = stream.kind.group in BUILT_IN_GROUPS and stream.record_type is not Event
+        return state is State.SYNCING or (state is State.STALE and needed and self._patient)
+
+    def _lose_patience(self) -> None:
+        self._patient = False
+        self._coverage_changed.set()
 
     async def _next_coverage_change(self) -> None:
         self._coverage_changed.clear()

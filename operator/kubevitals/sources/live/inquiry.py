@@ -137,7 +137,7 @@ class WatchedInquiry(Inquiry):
     def __init__(self, client: Client, kinds: dict[type[Record], Kind], tasks: asyncio.TaskGroup) -> None:
         super().__init__(client, kinds)
         self.changed = asyncio.Event()
-        self._watching = Watching(client, lists=asyncio.Semaphore(_REQUESTS_AT_ONCE))
+        self._watching = Watching(client, lists_at_once=_REQUESTS_AT_ONCE)
         self._tasks = tasks
         self._watches: list[asyncio.Task[None]] = []
 

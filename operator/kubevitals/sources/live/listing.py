@@ -12,7 +12,7 @@ from kubevitals.api.errors import ApiError, Refused, Unreachable
 from kubevitals.cluster.picture import Picture
 from kubevitals.cluster.tables import State
 from kubevitals.kinds.base import Part, Record
-from kubevitals.kinds.decoding import decode, decoder_for
+from kubevitals.kinds.decoding import decode, decoder_for, shallow
 from kubevitals.sources.live.scope import Stream
 
 LISTS_AT_ONCE = 4
@@ -53,7 +53,10 @@ async def list_into(picture: Picture, client: Client, stream: Stream) -> str:
     query = stream.query | {"limit": min(_FIRST_PAGE, stream.kind.largest_page)}
     while True:
         body = await client.get(path, query, accept)
-        meta, records = _decode_page(stream.record_type, body)
+        try:
+            meta, records = _decode_page(stream.record_type, body)
+        except RecursionError:
+            meta, records = _decode_page(stream.record_type, shallow(body))
         for record in records:
             picture.put(record)
             if unlisted:

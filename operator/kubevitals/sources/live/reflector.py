@@ -17,7 +17,8 @@ from kubevitals.api.client import Client, Status, path_of
 from kubevitals.api.errors import ApiError, Refused, Unreachable
 from kubevitals.cluster.picture import Picture
 from kubevitals.cluster.tables import State
-from kubevitals.kinds.decoding import decode
+from kubevitals.kinds.decoding import decode, shallow
+from kubevitals.kinds.registry import BUILT_IN_GROUPS
 from kubevitals.sources.live.listing import LISTS_AT_ONCE, list_into, reason_of, state_after
 from kubevitals.sources.live.scope import Stream
 
@@ -26,7 +27,9 @@ logger = logging.getLogger(__name__)
 _GRACE_SECONDS = 3
 """A break shorter than this is not called stale. It is shorter than the shortest hold."""
 _SILENCE_MARGIN_SECONDS = 5
-_STEADY_SECONDS = 1
+_STEADY_SECONDS = 5
+_CONFIRM_SECONDS = 10
+_FROM_THE_FUTURE = "Too large resource version"
 _LONGEST_WAIT_FOR_RIGHTS_SECONDS = 300
 _CATCH_UP_SECONDS = 0.5
 """A resumed watch is accepted first, and only then brings what was missed, or says that it cannot."""
@@ -41,9 +44,13 @@ class Watching:
     """The server is asked to end each watch within this. One that it does not end has gone silent."""
     restarts: Counter[tuple[str, str]] = field(default_factory=Counter)
     """Watches that ended in an error, by group and kind."""
-    lists: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(LISTS_AT_ONCE))
+    lists_at_once: int = LISTS_AT_ONCE
     rights_changed: asyncio.Event = field(default_factory=asyncio.Event)
     """Set once and then replaced, when a role or a binding changes."""
+
+    def __post_init__(self) -> None:
+        # Built-in kinds have turns of their own, so that custom ones behind a dead webhook cannot hold them up.
+        self.lists = {built_in: asyncio.Semaphore(self.lists_at_once) for built_in in (True, False)}
 
     def note_new_rights(self) -> None:
         self.rights_changed.set()
@@ -72,6 +79,7 @@ class Reflector:
         self._picture = picture
         self._stream = stream
         self._version = ""
+        self._interrupted = False
         self._state = State.SYNCING
         self._state_since = time.monotonic()
         self._backoff = Backoff()
@@ -101,20 +109,35 @@ class Reflector:
     async def _list_and_watch(self) -> None:
         resuming = bool(self._version)
         if not resuming:
-            async with self._watching.lists:
+            async with self._watching.lists[self._stream.kind.group in BUILT_IN_GROUPS]:
                 self._version = await list_into(self._picture, self._watching.client, self._stream)
-        began = time.monotonic()
+        elif self._interrupted:
+            await self._confirm_version()
+        longest = self._watching.timeout_seconds
+        seconds, began = random.randint(longest * 2 // 3, longest), time.monotonic()
+        self._interrupted = True
         try:
-            await self._watch(_CATCH_UP_SECONDS if resuming else 0)
+            await self._watch(seconds, _CATCH_UP_SECONDS if resuming else 0)
         finally:
-            if steady := time.monotonic() - began > _STEADY_SECONDS:
+            if (lasted := time.monotonic() - began) > min(seconds, _STEADY_SECONDS):
                 self._backoff.reset()
-        if not steady:
-            await asyncio.sleep(self._backoff.next())
+        if lasted <= _CATCH_UP_SECONDS:
+            raise Unreachable("The watch ends as soon as it begins")
+        self._interrupted = lasted < seconds
 
-    async def _watch(self, seconds_until_current: float) -> None:
-        stream, longest = self._stream, self._watching.timeout_seconds
-        seconds = random.randint(max(1, longest * 2 // 3), longest)
+    async def _confirm_version(self) -> None:
+        """After etcd is restored the version is in its future. A watch waits for it in silence; a list says so."""
+        stream = self._stream
+        query: dict[str, str | int] = {
+            "limit": 1,
+            "resourceVersion": self._version,
+            "resourceVersionMatch": "NotOlderThan",
+        }
+        path = path_of(stream.kind, stream.namespace)
+        await self._watching.client.get(path, query, stream.accept("PartialObjectMetadataList"), _CONFIRM_SECONDS)
+
+    async def _watch(self, seconds: int, seconds_until_current: float) -> None:
+        stream = self._stream
         query: dict[str, str | int] = {
             **stream.query,
             "watch": "true",
@@ -127,7 +150,10 @@ class Reflector:
             current = asyncio.get_running_loop().call_later(seconds_until_current, self._become, State.SYNCED)
             try:
                 async for line in lines:
-                    self._take(_EVENT.decode(line))
+                    try:
+                        self._take(_EVENT.decode(line))
+                    except RecursionError:
+                        self._take(_EVENT.decode(shallow(line)))
             except msgspec.DecodeError as error:
                 self._version = ""
                 raise Unreachable(f"The watch sent something that is not an event: {error}") from error
@@ -152,8 +178,7 @@ class Reflector:
         kind = self._stream.kind
         if self._state is State.SYNCED:
             self._watching.restarts[kind.group, kind.name] += 1
-        # 504 is how the server refuses a version from its future, as after etcd is restored.
-        if isinstance(error, Refused) and error.code in (HTTPStatus.GONE, HTTPStatus.GATEWAY_TIMEOUT):
+        if isinstance(error, Refused) and (error.code == HTTPStatus.GONE or _FROM_THE_FUTURE in str(error)):
             self._version = ""
         state, reason = state_after(error), reason_of(error)
         if state is State.FORBIDDEN or self._state in (State.STALE, State.FORBIDDEN):
