@@ -46,7 +46,7 @@ CASES = [
         "job-out-of-time",
         [job(spec={"activeDeadlineSeconds": 5}, command=HANG)],
         cause="job-failed",
-        says=["activeDeadlineSeconds (5)"],
+        says=["activeDeadlineSeconds of 5"],
     ),
     Case(
         "job-restarts-in-place",
