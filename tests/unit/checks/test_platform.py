@@ -149,3 +149,10 @@ def test_a_broken_backend_is_the_root_for_its_api():
 
 def test_apiservice_unavailable_is_quiet_while_it_is_available():
     assert World(api("True", "Passed"), backend("adapter")).findings() == []
+
+
+def test_a_webhook_behind_a_port_that_does_not_resolve_is_a_symptom_of_that():
+    world = World(webhook("shop"), rolled_out(kit.deployment("hook")), kit.service("hook", target="https"))
+
+    assert "has no pod behind port 80" in world.finding("webhook-unavailable").message
+    assert world.roots == [("service-port-mismatch", "hook")]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from kubevitals.checks.api import Cause
 from kubevitals.checks.names import similar_name
 from kubevitals.checks.selection import ready_endpoints, service_faults, workloads_selected
+from kubevitals.checks.services.ports import unresolved_ports
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.custom import ServiceReference
 from kubevitals.kinds.namespaces import Namespace
@@ -48,6 +49,9 @@ def outage_of(reference: ServiceReference, cluster: Cluster) -> Outage | None:
     ports = [each.port for each in service.spec.ports]
     if reference.port not in ports:
         return Outage(f"has no port {reference.port}, only {listed(ports)}", "Make service.port and the Service agree.")
+    if service.port(reference.port) in unresolved_ports(service, cluster):
+        fact = f"has no pod behind port {reference.port}"
+        return Outage(fact, "Correct that port's targetPort.", service_faults(service))
     return None
 
 

@@ -19,7 +19,7 @@ def _by_claim_in_use(pod: Pod) -> Sequence[str]:
 def _by_claim_named(workload: Workload) -> list[str]:
     if isinstance(workload, Job) and workload.outcome:
         return []
-    return [claim.claim_name for volume in workload.template.spec.volumes if (claim := volume.persistent_volume_claim)]
+    return workload.template.spec.named_claims
 
 
 def _by_claim_stem(workload: StatefulSet) -> list[str]:
