@@ -77,7 +77,7 @@ def live() -> None:
             say("Waiting for the reports")
             until(faults_reported, 60)
             with suppress(LabError):  # A fault that may heal by itself is rightly held for longer than a demo lasts.
-                until(settled, 40)
+                until(settled, 80)
             show(lab, "get", "healthreports", "-A")
 
             say("A report has the field, who changed it, and the fix")
