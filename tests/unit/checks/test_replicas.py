@@ -8,7 +8,7 @@ def test_replicas_unavailable_fires_when_pods_stay_unready():
     world = World(rolled_out(kit.deployment(replicas=2), pods=1))
 
     finding = world.finding("replicas-unavailable")
-    assert (finding.severity, finding.message) == ("warning", "It wants 2 pods, and 1 is ready.")
+    assert (finding.severity, finding.message) == ("warning", "It has 1 of 2 pods ready.")
 
 
 def test_replicas_unavailable_is_quiet_while_pods_start():

@@ -54,8 +54,7 @@ def enough_replicas_are_ready(workload: Replicated, cluster: Cluster) -> Iterato
         hold = max(hold, timedelta(seconds=workload.spec.progress_deadline_seconds))
     yield Finding(
         f"{ready}/{desired} ready",
-        f"It wants {counted(desired, 'pod')}, and {ready or 'none'} {'are' if ready > 1 else 'is'} ready."
-        + still_pending(fleet),
+        f"It has {ready} of {counted(desired, 'pod')} ready.{still_pending(fleet)}",
         remedy=f"See what holds the pods back: {kubectl(workload.namespace, 'describe', workload.target)}",
         since=earliest(pod.unready_since for pod in late) or _missing_since(workload, fleet, hold, cluster),
         severity=WARNING if ready else CRITICAL,
