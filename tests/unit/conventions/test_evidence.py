@@ -81,3 +81,22 @@ def test_the_highest_real_observed_generation_is_kept(reported, observed):
 )
 def test_a_failure_counts_only_for_the_current_generation(reported, verdict):
     assert read(reported, generation=2).verdict is verdict
+
+
+def test_a_pause_stands_though_the_generation_has_moved_on():
+    assert read(status("Paused=True", observedGeneration=1), generation=2).verdict is Verdict.PAUSED
+
+
+@pytest.mark.parametrize(
+    ("kind", "reported", "observed"),
+    [
+        ("Restore", {"phase": "Completed", "observedGeneration": 2}, None),
+        ("Widget", {"phase": "Completed", "observedGeneration": 2}, 2),
+        ("Widget", {"phase": "Upgrading", "observedGeneration": 2}, None),
+        ("Widget", {"phase": "Upgrading", "observedGeneration": 1}, 1),
+        ("Widget", status("Ready=True", condition("Initialized=True", observedGeneration=1)), None),
+    ],
+    ids=["a finished run", "no run", "at work on the change", "two changes behind", "only a lesser condition"],
+)
+def test_a_generation_that_is_not_expected_to_keep_up_is_left_out(kind, reported, observed):
+    assert read(reported, kind, generation=3).observed_generation == observed

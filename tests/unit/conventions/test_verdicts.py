@@ -59,6 +59,23 @@ FAILING = {
     "the state in a section": {"cluster": {"status": "OFFLINE"}},
     "a failed sync": {"sync": {"status": "Failed"}},
     "a complaint that ends like work under way": status("Ready=False ReplicationLagging"),
+    "bad health though ready": status("Ready=True", engine={"health": "HEALTH_ERR"}),
+    "a conflict": status("RangeConflict=True Overlap"),
+    "a step that failed": status("TemplateRendered=False RenderFailed"),
+    "the word condition in the type": status("WidgetConditionUp=False"),
+    "a single condition": {"condition": condition("Ready=False AuthFailed")},
+    "a word for the condition": {"currentCondition": "Error"},
+    "no quorum": {"state": "NO_QUORUM"},
+    "a network error behind a hopeful reason": status(condition("Ready=False Retrying", "dial: i/o timeout")),
+    "a phase pending on what is not there": {"phase": "Pending", "reason": "SecretNotFound"},
+    "a sentence for a reason": {"state": "pending", "reason": "cannot find the zone"},
+    "retrying beside the last error": {"state": "Retrying", "lastError": "connection refused"},
+    "a step's boolean, with a cause": {"applied": False, "message": "the role does not exist"},
+    "a fault's boolean": {"failed": True},
+    "a nested boolean": {"health": {"healthy": False}},
+    "the latest attempt": {"lastSyncStatus": "Failed"},
+    "one of the components": {"components": {"api": {"state": "Failed"}}},
+    "not all ready": status("ReplicasReady=False NotAllPodsReady"),
 }
 HEALTHY = {
     "ready": status("Ready=True"),
@@ -90,6 +107,11 @@ HEALTHY = {
     "empty errors": {"state": "ready", "error": "", "errors": [], "lastError": "<nil>"},
     "an outside system's words": status("Ready=True", atProvider={"state": "failed", "health": "red"}),
     "a boolean": {"ready": True},
+    "trouble denied in mid-sentence": {"status": "Synced without errors in 3s"},
+    "a fault that is as expected": status("Available=True", "Degraded=True AsExpected"),
+    "a part that is not enabled": status("ServerReady=True", condition("IngressReady=False NoHost", "not enabled")),
+    "a part that is removed": status("ServerReady=True", "DashboardReady=False Removed"),
+    "no patch on offer": status("Installed=True", "PatchAvailable=False"),
 }
 PROGRESSING = {
     "being created": status("Ready=False Creating", "Synced=True"),
@@ -107,6 +129,7 @@ PROGRESSING = {
     "a person's turn": status("Ready=False ApprovalRequired"),
     "an option that is not due yet": status("Bound=False NotFound", phase="PendingPopulation"),
     "not yet taken up by a parent": {"parents": [status("Accepted=Unknown Pending")]},
+    "a step's boolean, with no cause": {"applied": False},
 }
 DOUBTFUL = {
     "a strange type that says it failed": status("SecretWritten=False WriteFailed"),
@@ -125,6 +148,8 @@ DOUBTFUL = {
     "a past error": {"lastError": "connection refused"},
     "an error under a good phase": {"phase": "Running", "error": "connection refused"},
     "only a message": {"message": "failed to list buckets"},
+    "a part with an unfamiliar reason": status("ServerReady=True", "BackupReady=False NotConfigured"),
+    "no attempt has ended": status("Running=True", "Successful=False"),
 }
 PAUSED = {
     "a condition": status("Ready=False ScalerFailed", "Paused=True"),
@@ -137,6 +162,8 @@ PAUSED = {
     "taken, and so not on offer": status("Available=False Claimed"),
     "a cancelled run": status("Succeeded=False Cancelled"),
     "a boolean": {"ready": False, "hibernated": True},
+    "at the end of its life": status("Ready=False Released"),
+    "ignored": status("Available=False NoMatchingNode", "Ignored=True"),
 }
 UNKNOWN = {
     "no status": None,
@@ -176,6 +203,9 @@ def test_a_status_gets_its_verdict(reported, verdict):
         {"spec": {"pauseReconciliation": True}},
         {"spec": {"hibernation": {"enabled": True}}},
         {"spec": {"replicas": 0}},
+        {"spec": {"count": 0}},
+        {"spec": {"deployment": {"replicas": 0}}},
+        {"spec": {"started": False}},
         {"spec": {"runStrategy": "Halted"}},
         {"spec": {"runPolicy": {"suspend": True}}},
         {"annotations": {"example.com/paused": ""}},
@@ -193,6 +223,7 @@ def test_what_is_off_on_purpose_does_not_fail(off):
     [
         {"spec": {"suspend": False, "replicas": False}},
         {"spec": {"backup": {"suspend": True}}},
+        {"spec": {"replicas": 3, "shards": 0}},
         {"spec": {"hibernation": {"enabled": False}, "managed": False}},
         {"annotations": {"example.com/paused": "false"}},
         {"annotations": {"example.com/pause-duration": "5m"}},
@@ -210,6 +241,7 @@ def test_a_look_alike_of_a_pause_hides_nothing(on):
         ("Widget", status("Succeeded=False Failed"), Verdict.DOUBTFUL),
         ("Widget", {"phase": "Failed", "finishedAt": "2026-01-01T10:00:00Z"}, Verdict.DOUBTFUL),
         ("SigningRequest", status("Ready=False Denied"), Verdict.DOUBTFUL),
+        ("AuditResult", {"result": "FAIL"}, Verdict.DOUBTFUL),
         ("ScheduledBackup", {"phase": "Failed"}, Verdict.FAILING),
         ("BackupLocation", {"phase": "Unavailable"}, Verdict.FAILING),
         ("SchemaMigration", status("Ready=False ConnectionRefused"), Verdict.FAILING),

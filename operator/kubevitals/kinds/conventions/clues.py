@@ -33,7 +33,8 @@ class Says(enum.IntEnum):
 
     @property
     def is_adverse(self) -> bool:
-        return self <= Says.HINT
+        """A pause is not: a paused controller stops recording generations, and its word still stands."""
+        return Says.PAUSED < self <= Says.HINT
 
 
 class Clue(msgspec.Struct, gc=False):

@@ -14,8 +14,8 @@ _RECOVERIES = frozenset({Role.READY, Role.OUTCOME, Role.SUCCESS})
 
 
 def conditions_of(holder: Mapping[str, object]) -> dict[str, Condition]:
-    """Conditions by type. Some operators key them so already; some append a history, of which the newest counts."""
-    listed = holder.get("conditions")
+    """Conditions by type. Some operators key them so, some have only one, and of a history the newest counts."""
+    listed = holder.get("conditions", [holder.get("condition")])
     if isinstance(listed, dict):
         return {name: condition for name, condition in listed.items() if isinstance(condition, dict)}
     newest: dict[str, Condition] = {}

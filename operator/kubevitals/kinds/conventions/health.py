@@ -7,7 +7,8 @@ from kubevitals.kinds.conventions.conditions import Condition, condition_clues, 
 from kubevitals.kinds.conventions.generations import is_outdated, observed_by
 from kubevitals.kinds.conventions.intent import pause_clue, zero_size_clue
 from kubevitals.kinds.conventions.reading import Reading, Verdict
-from kubevitals.kinds.conventions.runs import is_finished_run
+from kubevitals.kinds.conventions.roles import Role, role_of
+from kubevitals.kinds.conventions.runs import is_finished_run, is_run
 from kubevitals.kinds.conventions.states import state_clues, word_clues
 
 LONGEST_TEXT = 300
@@ -23,7 +24,7 @@ def read_health(kind: str, generation: int, spec: object, status: object, annota
     """Say what a resource reports of itself. `spec` and `status` may be JSON of any shape."""
     fields = status if isinstance(status, dict) else {}
     lists = dict(_condition_lists(fields))
-    observed = _highest_observed(fields, lists, generation)
+    observed = _highest_observed(kind, fields, lists, generation)
     if pause := pause_clue(spec, annotations):
         return _reading(Verdict.PAUSED, pause, observed)
 
@@ -39,6 +40,10 @@ def read_health(kind: str, generation: int, spec: object, status: object, annota
         return _reading(Verdict.PAUSED, zero, observed)
     if verdict is Verdict.FAILING and is_finished_run(kind, fields, clue):
         verdict = Verdict.DOUBTFUL
+    if clue.says is Says.FINISHED and is_run(kind, fields):
+        observed = None  # no controller returns to a finished run, whatever is changed
+    if clue.says is Says.BUSY and observed == generation - 1:
+        observed = None  # many record a generation only when the work on it is done
     return _reading(verdict, clue, observed)
 
 
@@ -51,7 +56,11 @@ def _condition_lists(status: Mapping[str, object]) -> Iterator[tuple[str, dict[s
                 yield f"status.{key}[{index}]", conditions_of(entry)
 
 
-def _highest_observed(status: Mapping[str, object], lists: ConditionLists, generation: int) -> int | None:
+def _highest_observed(kind: str, status: Mapping[str, object], lists: ConditionLists, generation: int) -> int | None:
+    """Where the summary records no generation, those of lesser conditions may date from when each was first set."""
+    summaries = [condition for name, condition in lists["status"].items() if role_of(name, kind) is Role.READY]
+    if summaries and all(observed_by(holder, generation) is None for holder in (status, *summaries)):
+        return None
     holders = [status, *(condition for conditions in lists.values() for condition in conditions.values())]
     return max((seen for holder in holders if (seen := observed_by(holder, generation)) is not None), default=None)
 

@@ -1,6 +1,6 @@
 """Whether the owner has switched a resource off, in its spec or annotations."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from kubevitals.kinds.conventions.clues import Clue, Says
@@ -8,14 +8,14 @@ from kubevitals.kinds.conventions.words import Tone, any_of, plain, text_of, ton
 
 # Switches that count only in a spec, each with the position that means off.
 _SWITCHES = {
-    **dict.fromkeys(("stopped", "shutdown", "disable", "disabled"), True),
-    **dict.fromkeys(("running", "enabled", "active"), False),
+    **dict.fromkeys(("stopped", "shutdown", "disable", "disabled", "sleep", "halted", "offline"), True),
+    **dict.fromkeys(("running", "started", "enable", "enabled", "active"), False),
 }
 _WISHES = ("state", "desiredState", "desiredPhase", "powerState", "managementState", "runStrategy")
 _OFF_WISHES = frozenset({"inactive", "removed", "absent"})
 # Only these sections speak for the whole resource; "backup.suspend" does not.
-_SECTIONS = ("runPolicy", "job", "lifecycle", "cluster")
-_SIZES = ("replicas", "instances", "size", "numberOfInstances")
+_SECTIONS = ("runPolicy", "job", "lifecycle", "cluster", "deployment")
+_SIZES = ("replicas", "instances", "size", "numberOfInstances", "replicaCount", "count", "shards", "nodes")
 
 _PAUSING = any_of(
     r"^(?:reconcil\w+ )?(?:paused?|suspend|suspended|hibernat\w+|stop|unmanaged)(?: reconcil\w+| replicas)?$",
@@ -31,23 +31,22 @@ def pause_clue(spec: object, annotations: Mapping[str, str]) -> Clue | None:
         pauses_when = _pauses_when(key)
         if pauses_when is not None and pauses_when == (text_of(value).lower() not in _NO):
             return Clue(Says.PAUSED, f"annotation {key}", f"metadata.annotations[{key}]")
-    if not isinstance(spec, dict):
-        return None
-    if clue := _switched_off(spec, "spec"):
-        return clue
-    for key in _SECTIONS:
-        if isinstance(section := spec.get(key), dict) and (clue := _switched_off(section, f"spec.{key}")):
-            return clue
-    return None
+    return next((clue for path, section in _sections(spec) if (clue := _switched_off(section, path))), None)
 
 
 def zero_size_clue(spec: object) -> Clue | None:
     """A resource scaled to nothing has a reason not to be ready, though its controller still works on it."""
-    if isinstance(spec, dict):
+    for path, section in _sections(spec):
         for key in _SIZES:
-            if type(spec.get(key)) is int and spec[key] == 0:
-                return Clue(Says.STOPPED, f"{key}=0", f"spec.{key}")
+            if type(section.get(key)) is int:  # the plainest size speaks, whatever else is counted
+                return Clue(Says.STOPPED, f"{key}=0", f"{path}.{key}") if section[key] == 0 else None
     return None
+
+
+def _sections(spec: object) -> Iterator[tuple[str, Mapping[str, object]]]:
+    if isinstance(spec, dict):
+        yield "spec", spec
+        yield from ((f"spec.{key}", spec[key]) for key in _SECTIONS if isinstance(spec.get(key), dict))
 
 
 def _switched_off(section: Mapping[str, object], path: str) -> Clue | None:

@@ -80,7 +80,7 @@ def _activity(active: bool | None, tone: Tone) -> Says | None:
     if tone is Tone.LAPSED and not active:
         return Says.SUSPECT
     # Deployments and their imitators stay Progressing after a rollout, with a contented reason.
-    return Says.WAITING if active and tone not in (Tone.GOOD, Tone.DONE) else None
+    return Says.WAITING if active and tone not in (Tone.GOOD, Tone.DONE, Tone.MOOT) else None
 
 
 def _fault(role: Role, tone: Tone, severity: str) -> Says | None:
@@ -124,5 +124,7 @@ def _unmet(role: Role, reason: str, message: str, severity: str) -> Says | None:
         return Says.PART_BROKEN if tone in ERRORS else None
     if role is Role.OUTCOME and tone in LACKS:
         return Says.BROKEN
+    if tone is Tone.NEUTRAL and (role is Role.SUCCESS or (role is Role.PART and reason)):
+        return Says.HINT  # no attempt has ended yet, or the part is an option that is not in use
     summary, step, part = _WHEN_FALSE[tone]
     return summary if role in _WHOLE else step if role in _REQUIRED else part

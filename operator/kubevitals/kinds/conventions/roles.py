@@ -34,13 +34,13 @@ _BAD = "failed|failure|failing|errors?|errored|degraded|unhealthy|invalid|stalle
 # The first match decides. Patterns see the type in plain words, less any domain prefix and the kind's own name.
 _VOCABULARY = (
     (Role.READY, ["^(?:is |resource )?ready$"]),
-    (Role.SUMMARY, ["^(?:is |cluster |resource |overall )?(?:ready|available|healthy|health|operational|online)$"]),
+    (Role.SUMMARY, ["^(?:is |cluster |resource |overall )?(?:ready|available|healthy|health|operational|online|up)$"]),
     (Role.OUTCOME, ["^succeeded$"]),
     (Role.COMPLETION, ["^(?:completed?|finished|done)$"]),
     # "NoErrors" and "NotDegraded" turn a fault around. "UpdateAvailable" is news, and a "ManualBackup" one-off work.
     (Role.OPTION, [rf"^(?:no|not) (?:\w+ )?(?:{_BAD})$"]),
-    (Role.UNKNOWN, ["(?:updates?|upgrades?|version|release) available$|^no|warnings?$|manual"]),
-    (Role.PAUSE, [r"^(?:reconcil\w+ |cluster )?(?:paused?|suspended|hibernat\w+|stopped|halted|disabled)$"]),
+    (Role.UNKNOWN, ["(?:updates?|upgrades?|version|release|patch) available$|^no|warnings?$|manual"]),
+    (Role.PAUSE, [r"^(?:reconcil\w+ |cluster )?(?:paused?|suspended|hibernat\w+|stopped|halted|disabled|ignored)$"]),
     (
         Role.FAULT,
         [
@@ -54,6 +54,7 @@ _VOCABULARY = (
         [
             f"(?:{_BAD}|missing|not found|not ready|unavailable|unreachable|unschedulable|unsupported|exceeded)$",
             r"^(?:failed|error \w+ing|invalid|missing)|^(?:recoverable|fallback)$",
+            "(?:conflict|misconfigured)$|^conflicting",
         ],
     ),
     (Role.UNKNOWN, ["not"]),
@@ -79,7 +80,8 @@ _VOCABULARY = (
         [
             "(?:active|running|admitted|initiali[sz]ed|created|scheduled|bound|resolved|found|launched|promoted)$",
             "(?:up to date|updated|completed?|generated|fetched|loaded|issued|verified)$",
-            "(?:authenticated|archiving|passed)$|^able to",
+            "(?:provided|parsed|rendered|built|published|exported|imported|uploaded|attached|assigned|satisfied)$",
+            "(?:authenticated|authori[sz]ed|archiving|passed|connection)$|^able to",
         ],
     ),
 )
@@ -94,4 +96,5 @@ def role_of(condition_type: str, kind: str) -> Role:
 @lru_cache(maxsize=4096)
 def _role_of(condition_type: str, kind: str) -> Role:
     name = plain(condition_type.replace("/", ".").rpartition(".")[2]).removeprefix(f"{plain(kind)} ")
+    name = name.removeprefix("condition ")
     return next((role for role, pattern in _ROLES if pattern.search(name)), Role.UNKNOWN)

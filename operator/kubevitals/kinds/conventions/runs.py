@@ -8,6 +8,7 @@ from kubevitals.kinds.conventions.words import any_of, plain
 _RUN_KIND = any_of(
     "(?:run|job|workflow|build|backup|restore|snapshot|migration|request|order|challenge|operation|execution)$",
     "(?:test|scan|experiment|trial|upload|download|promotion|install plan)$",
+    "(?:report|result|finding|alarm|incident)$",  # a record of a run, whose bad news is about something else
 )
 _STANDING_KIND = any_of("cron|scheduled|scaled|periodic|recurring|session")
 _END_TIMES = (
@@ -21,12 +22,19 @@ _END_TIMES = (
 )
 
 
+def is_run(kind: str, status: Mapping[str, object]) -> bool:
+    """Whether the resource does its work once, by its kind or by having an end time."""
+    name = plain(kind)
+    return not _STANDING_KIND.search(name) and bool(_RUN_KIND.search(name) or _has_ended(status))
+
+
 def is_finished_run(kind: str, status: Mapping[str, object], failure: Clue) -> bool:
     """Whether the failure is the end of a run."""
-    name = plain(kind)
-    if _STANDING_KIND.search(name):
-        return False
-    if failure.signal == "Succeeded=False" or any(status.get(key) for key in _END_TIMES):
-        return True
+    if failure.signal == "Succeeded=False":
+        return not _STANDING_KIND.search(plain(kind))
     still_retried = failure.signal in ("Ready=False", "Synced=False") and not failure.conclusive
-    return _RUN_KIND.search(name) is not None and not still_retried
+    return is_run(kind, status) and (_has_ended(status) or not still_retried)
+
+
+def _has_ended(status: Mapping[str, object]) -> bool:
+    return any(status.get(key) for key in _END_TIMES)

@@ -27,6 +27,7 @@ class Field(enum.Enum):
     PART_STATE = enum.auto()
     SECTION = enum.auto()  # may hold the state of the whole resource; as text, it is a name or prose
     FLAG = enum.auto()
+    STEP_FLAG = enum.auto()  # false until the work is done, or for good if it is not asked for
     PAUSE = enum.auto()
     ERROR = enum.auto()
     PAST_ERROR = enum.auto()
@@ -34,10 +35,12 @@ class Field(enum.Enum):
     IGNORED = enum.auto()
 
 
-_STATE = "(?:phase|state|status|health|robustness)"
+_STATE = "(?:phase|state|status|health|robustness|condition)"
 _FIELDS = (
     (Field.PAST_ERROR, any_of(r"^(?:last|latest|recent) (?:\w+ )?errors?(?: message)?$")),
     (Field.STATE, any_of(f"^(?:last )?observed {_STATE}$")),
+    # The latest attempt to apply the spec is not the past.
+    (Field.PART_STATE, any_of(rf"^(?:last )?(?:sync|reconcil\w+|apply|operation)(?: {_STATE}| result)?$")),
     # The past, the wished-for, and mirrors of an outside system, whose words the controller has already judged.
     (Field.IGNORED, any_of("^(?:last|latest|previous|prev|old|desired|target|expected|requested|next|at|on)|history")),
     (
@@ -48,9 +51,10 @@ _FIELDS = (
             "^(?:provisioning|lifecycle)$",
         ),
     ),
-    (Field.PART_STATE, any_of(f"{_STATE}$|statuses$|^(?:result|stage|sync|reconcil\\w+)$")),
+    (Field.PART_STATE, any_of(f"{_STATE}$|statuses$|^(?:result|stage|components)$")),
     (Field.SECTION, any_of("^(?:summary|overall|cluster)$")),
     (Field.FLAG, any_of("^(?:is )?(?:ready|healthy|available|valid|synced|reconciled|connected|compliant)$")),
+    (Field.STEP_FLAG, any_of("^(?:is )?(?:applied|success|successful|succeeded|ok|provisioned|deployed|created)$")),
     (Field.PAUSE, any_of("^(?:is )?(?:paused|suspended|hibernated|stopped)$")),
     (Field.ERROR, any_of(r"^(?:\w+ )?(?:err|errors?|failure)(?: (?:message|msg|reason|description))?$")),
 )
@@ -70,7 +74,22 @@ _CLAIMS: dict[Tone, tuple[Says | None, Says | None]] = {
     Tone.GOOD: (Says.WELL, Says.PART_WELL),
     Tone.NEUTRAL: (None, None),
 }
-_MESSAGE_KEYS = ("message", "errorMessage", "failureMessage", "error", "statusMessage", "phaseReason", "description")
+# False is also what a controller leaves in a field that it does not use, so any good word casts doubt.
+_FLAG_CLAIMS = {
+    Field.FLAG: {True: Says.WELL, False: Says.PART_UNREADY},
+    Field.STEP_FLAG: {True: Says.PART_WELL, False: Says.WAITING},
+}
+_FAULT_FLAGS = frozenset({"failed", "error", "degraded", "stalled"})
+_MESSAGE_KEYS = (
+    "message",
+    "errorMessage",
+    "failureMessage",
+    "error",
+    "statusMessage",
+    "phaseReason",
+    "description",
+    "lastError",
+)
 _MOST_MEMBERS = 50  # one object must not cost more than its neighbours by much
 _NO_ERROR = frozenset({"", "none", "nil", "null", "ok", "false", "n a", "0", "no error", "no errors"})
 
@@ -84,7 +103,9 @@ def state_clues(status: Mapping[str, object], kind: str) -> Iterator[Clue]:
             continue
         if key == "message" and tone_of_message(text_of(value)) is Tone.ERROR:
             yield Clue(Says.HINT, "the message tells of an error", path, message=text_of(value))
-        if field in (Field.ERROR, Field.PAST_ERROR):
+        if value is True and key in _FAULT_FLAGS:
+            yield _explained(Says.PART_BROKEN, f"{key}=true", path, status)
+        elif field in (Field.ERROR, Field.PAST_ERROR):
             if error := _error_text(value):
                 says = Says.PART_BROKEN if field is Field.ERROR else Says.SUSPECT
                 yield Clue(says, f"{key} is set", path, message=error)
@@ -93,9 +114,8 @@ def state_clues(status: Mapping[str, object], kind: str) -> Iterator[Clue]:
                 yield from _nested_state(key, value, field, kind)
             if field in (Field.STATE, Field.PART_STATE):
                 yield from _failed_members(key, value)
-        elif field is Field.FLAG and (holds := truth_of(value)) is not None:
-            # False is also what a controller leaves in a field that it does not use, so any good word casts doubt.
-            yield _explained(Says.WELL if holds else Says.PART_UNREADY, f"{key}={str(holds).lower()}", path, status)
+        elif field in _FLAG_CLAIMS and (holds := truth_of(value)) is not None:
+            yield _explained(_FLAG_CLAIMS[field][holds], f"{key}={str(holds).lower()}", path, status)
         elif field is Field.PAUSE and truth_of(value):
             yield Clue(Says.PAUSED, f"{key}=true", path)
         elif field in (Field.STATE, Field.PART_STATE, Field.FLAG):
@@ -110,6 +130,8 @@ def word_clues(name: str, word: object, path: str, holder: Mapping[str, object],
     says = _CLAIMS[tone][0 if whole else 1]
     if whole and word.lower() == "degraded":  # unlike "not ready", it is never a stage of starting up
         says = Says.BAD_STATE
+    if whole and tone is Tone.ERROR and name.endswith("health"):  # readiness does not speak for health
+        says = Says.BROKEN
     if says is not None:
         clue = _explained(says, f"{name}={word}", path, holder)
         clue.conclusive = says is Says.BAD_STATE and (tone is Tone.FATAL or word.lower() == "failed")
@@ -118,12 +140,14 @@ def word_clues(name: str, word: object, path: str, holder: Mapping[str, object],
 
 def _nested_state(key: str, holder: Mapping[str, object], field: Field, kind: str) -> Iterator[Clue]:
     """States one level down, as in health.status. Of other objects only the health is read."""
-    for inner, word in holder.items():
-        if inner == "health" or (
-            field is not Field.OTHER and _field_named(inner[:LONGEST_PHRASE], kind) is Field.STATE
-        ):
-            whole = field in (Field.STATE, Field.SECTION) or inner == "health"
-            yield from word_clues(f"{key}.{inner}", word, f"status.{key}.{inner}", holder, whole=whole)
+    whole = field in (Field.STATE, Field.SECTION)
+    for inner, value in holder.items():
+        name = f"{key}.{inner}"
+        inner_field = Field.OTHER if field is Field.OTHER else _field_named(inner[:LONGEST_PHRASE], kind)
+        if inner == "health" or inner_field is Field.STATE:
+            yield from word_clues(name, value, f"status.{name}", holder, whole=whole or inner == "health")
+        elif whole and inner_field is Field.FLAG and value is False:
+            yield _explained(Says.PART_UNREADY, f"{name}=false", f"status.{name}", holder)
 
 
 def _failed_members(key: str, members: Mapping[str, object] | list[object]) -> Iterator[Clue]:
@@ -143,10 +167,12 @@ def _explained(says: Says, signal: str, path: str, holder: Mapping[str, object])
         return Clue(says, signal, path)
     reason = text_of(holder.get("reason") or holder.get("failureReason"))
     message = next((text for key in _MESSAGE_KEYS if (text := text_of(holder.get(key)))), "")
-    if says in (Says.BUSY, Says.WAITING, Says.UNREADY, Says.PART_UNREADY) and (
-        tone_of_message(message) is Tone.ERROR or names_a_failure(reason)
-    ):
-        says = Says.BAD_STATE if says is Says.UNREADY else Says.PART_BROKEN
+    if says in (Says.BUSY, Says.WAITING, Says.UNREADY, Says.PART_UNREADY):
+        told = (tone_of_message(message), tone_of_message(reason))
+        if Tone.ERROR in told or names_a_failure(reason):
+            says = Says.BAD_STATE if says is Says.UNREADY else Says.PART_BROKEN
+        elif says is Says.WAITING and (Tone.ABSENT in told or tone_of(reason) is Tone.ABSENT):
+            says = Says.LACKING
     return Clue(says, signal, path, reason, message, text_of(holder.get("lastTransitionTime")))
 
 

@@ -43,10 +43,11 @@ _TROUBLE = (
 )
 _DENIED_TROUBLE = any_of(
     rf"(?:no|not|without) (?:\w+ )?{_TROUBLE}$",
+    "(?:no|without) (?:errors?|failures?|problems?|issues?|warnings?|conflicts?)",
     rf"(?:zero|0) {_TROUBLE}",
     rf"{_TROUBLE} (?:0|resolved|cleared|free)$",
     rf"recovered from (?:\w+ )?{_TROUBLE}",
-    "fault tolerant|error budget",
+    "fault tolerant|error budget|fail safe",
 )
 
 # The first match decides: "UpgradeFailed" is an error before it is an upgrade, "NotReady" unready before it is ready.
@@ -69,6 +70,7 @@ _VOCABULARY = (
             "timeout|timed ?out|exceeded|exhausted|limit reached|insufficient|unsupported|not supported|incompatible",
             r"mismatch\w*|conflict\w*|already (?:claimed|in use)|duplicate\w*|unresolv\w+|unsuccessful",
             "unable|cannot|can not|could not|bad|incorrect|wrong|illegal",
+            "(?:no|without) quorum|split brain|too many|out of (?:memory|space|disk|capacity)|disk full",
         ],
     ),
     (
@@ -78,6 +80,7 @@ _VOCABULARY = (
             "power(?:ed)? ?off|^off$|disabled|deactivated|unmanaged|cancell?ed|cancell?ing|sleeping|asleep",
             "scaled down|scaled? (?:down )?to (?:zero|0)|zero replicas|no replicas (?:requested|desired)",
             "maintenance|retired|archived|on hold|dormant|frozen|parked|decommissioned",
+            "^(?:deleted|removed|released|terminated|uninstalled|destroyed|closed|draft)$",
             r"outside (?:\w+ ){0,2}(?:schedule|window|hours)",
         ],
     ),
@@ -86,7 +89,7 @@ _VOCABULARY = (
         [
             "not (?:required|needed|applicable|enabled|requested|used|in use|managed|active|(?:the )?leader)",
             "idle|inactive|unused|standby|skipped|ignored|superseded|overridden|no traffic|detached|dry run",
-            "no (?:changes?|updates?|work)|nothing to|^(?:reserved|claimed|allocated|in use)$",
+            "no (?:changes?|updates?|work)|nothing to|^(?:reserved|claimed|allocated|in use|as expected)$",
         ],
     ),
     (Tone.WAITING, ["wait|waiting|awaiting|pending|queued|not (?:yet|reconciled|started)|yet$"]),
@@ -96,9 +99,9 @@ _VOCABULARY = (
     (
         Tone.UNREADY,
         [
-            r"not (?:\w+ )?(?:ready|available|healthy|running|synced|connected|accepted|ok|working|reachable)|notready",
+            r"not (?:\w+ ){0,2}(?:ready|available|healthy|running|synced|connected|accepted|ok|working|reachable)",
             r"no (?:\w+ )?(?:ready|available)|unready|unavailable|unhealthy|degraded|abnormal|disconnected",
-            "offline|^down$|lagging|flapping|hanging",
+            "notready|offline|^down$|lagging|flapping|hanging",
         ],
     ),
     (Tone.DOUBT, ["warn|warnings?|yellow|amber|inconclusive|orphaned|impaired"]),
@@ -119,7 +122,7 @@ _VOCABULARY = (
             "success|successful|successfully",
             "deployed|installed|provisioned|established|connected|synced|synchronized|reconciled|applied|accepted",
             "created|exists|initiali[sz]ed|attached|operational|current|enabled|good|passed",
-            "as expected|at latest known",
+            "at latest known",
         ],
     ),
     # A bare command names the step that is under way.
@@ -132,13 +135,15 @@ _FAILURE = any_of("failed|failure|err|error")
 _COMPLAINT = re.compile(
     r"(?<![\w./-])(?:failed (?:to|with|for)|(?:failed|error|exception):(?! 0)|errors? (?:while|when|occurred|\w+ing)"
     r"|unable to|cannot|could not|couldn't|forbidden|denied|unauthorized|refused|no such host"
-    r"|invalid|timed out|exceeded|crashloopbackoff|imagepullbackoff|errimagepull|unschedulable)(?![\w/-])"
+    r"|invalid|timed out|exceeded|crashloopbackoff|imagepullbackoff|errimagepull|unschedulable"
+    r"|oomkilled|i/o timeout|bad request|wrong status|insufficient|not allowed|x509)(?![\w/-])"
     r"|^(?:error|failed)\b(?![-:])|(?<!\d )\bfailed\.?$"
 )
 _MESSAGE_TONES = (
     (Tone.ERROR, _COMPLAINT),
     (Tone.ABSENT, re.compile(r"\b(?:not found|does not exist|no such)\b")),
     (Tone.OFF, re.compile(r"(?:^|\b(?:is|was|been) )(?:stopped|paused|suspended|hibernat\w+|disabled|scaled down)\b")),
+    (Tone.MOOT, re.compile(r"\bnot (?:enabled|required|needed|applicable)\b")),
     (Tone.BUSY, re.compile(r"^(?!missing|nothing|warning)[a-z]{3,}ing\b|\bis (?:\w+ )?being\b|\bin progress\b")),
 )
 
