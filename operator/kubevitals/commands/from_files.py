@@ -64,11 +64,12 @@ def saved_object(files: Sequence[str], named: Named, namespace: str | None) -> t
 def _notes(dump: Dump, now: datetime | None) -> list[str]:
     if dump.saved_at is None:
         return ["These are manifests, so only the checks that need no status have run."]
-    notes = (
-        []
-        if now
-        else [f"Judged as at {dump.saved_at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC, the newest time in the files."]
-    )
+    notes = []
+    if not now:
+        saved_at = dump.saved_at.astimezone(UTC)
+        notes.append(f"Judged as at {saved_at:%Y-%m-%d %H:%M:%S} UTC, the newest time in the files.")
+        if Event not in dump.held:
+            notes.append("With no Events, that can be long before they were saved. If so, give --now.")
     if absent := [kind.KIND.plural for kind in _MOST_TELLING if kind not in dump.held]:
         notes.append(f"Not covered: the files hold no {listed(absent, 4, 'or')}.")
     return notes

@@ -86,7 +86,8 @@ def _show(scanned: "Scanned", output: Format) -> None:
     reports = scanned.reports()
     if output is Format.TABLE:
         page = Page()
-        write_scan(page, reports, scanned.reports(inside=False), scanned.now, advice=scanned.engine.assessor.advice)
+        others, advice = scanned.reports(inside=False), scanned.engine.assessor.advice
+        write_scan(page, reports, others, scanned.held(), scanned.now, advice=advice)
         page.show()
     else:
         emit(as_json(reports) if output is Format.JSON else as_yaml(reports))

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from kubevitals.cluster.subjects import SubjectKey
 from kubevitals.diagnosis.engine import Engine
-from kubevitals.diagnosis.focus import is_within
-from kubevitals.model.report import Report
+from kubevitals.diagnosis.focus import Focus, is_within
+from kubevitals.diagnosis.observations import Observation
+from kubevitals.model.report import Health, Reference, Report
 
 
 @dataclass
@@ -19,5 +21,23 @@ class Scanned:
 
     def reports(self, *, inside: bool = True) -> list[Report]:
         pairs = self.engine.reports.items()
-        chosen = (each for key, each in pairs if inside == (not self.namespace or is_within(key, self.namespace)))
+        chosen = (each for key, each in pairs if inside == self._covers(key))
         return sorted(chosen, key=lambda each: (each.namespace, each.name))
+
+    def held(self) -> dict[Reference, list[Observation]]:
+        """What has been seen of each Progressing subject, but not for long enough to be in its report."""
+        subjects = {
+            key: report.subject
+            for key, report in self.engine.reports.items()
+            if report.status.health is Health.PROGRESSING and self._covers(key)
+        }
+        if not subjects:
+            return {}
+        focus = Focus(self.engine.cluster)
+        for key in subjects:
+            focus.pin(key)
+        focus.settle(self.now)
+        return {subject: focus.held(key) for key, subject in subjects.items()}
+
+    def _covers(self, key: SubjectKey) -> bool:
+        return not self.namespace or is_within(key, self.namespace)

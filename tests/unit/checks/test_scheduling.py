@@ -37,6 +37,13 @@ def said(*objects):
     return World(*objects).finding("pod-unschedulable").message
 
 
+@pytest.mark.parametrize(("cores", "hinted"), [("500", True), ("8", False), ("5000", False)])
+def test_cores_that_would_fit_as_millicores_are_pointed_out(cores, hinted):
+    remedy = World(NODE, pending(resources=cpu(cores))).finding("pod-unschedulable").remedy
+
+    assert (f"is {cores}m." in remedy) is hinted
+
+
 def test_requests_add_up_as_in_the_scheduler():
     spec = {
         "initContainers": [

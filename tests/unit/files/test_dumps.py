@@ -12,7 +12,7 @@ from kubevitals.model.skipped import SKIPPED_KINDS
 from kubevitals.sources.files.loading import load_files
 from lab.shop import MANIFESTS, RECORDING
 from tests import kit
-from tests.world import NOW, ago, event, merged, stored
+from tests.world import NOW, ago, event, merged, running, stored, unready
 
 SHOP = json.loads(RECORDING.read_text())["items"]
 
@@ -37,6 +37,8 @@ def roots(files, now=None):
     [
         stored(kit.pod("new"), created=ago(minutes=1)),
         stored(merged(kit.service(), {"metadata": {"managedFields": [{"time": ago(minutes=1)}]}})),
+        running(stored(kit.pod("ready")), since=ago(minutes=1)),
+        unready(stored(kit.pod("crashed")), lastState={"terminated": {"exitCode": 1, "finishedAt": ago(minutes=1)}}),
         event(kit.pod(), "Pulled", kind="Normal", last=ago(minutes=1)),
         stored(kit.obj("coordination.k8s.io/v1", "Lease", "node-1", {"renewTime": ago(minutes=1)})),
     ],

@@ -17,7 +17,7 @@ from kubevitals.cli import main
 from lab.shop import RECORDING
 from tests import kit
 from tests.harness import KUBEVITALS
-from tests.world import stored
+from tests.world import NOW, ago, rolled_out, stored, unscheduled
 
 SHOP = "-f", RECORDING
 
@@ -62,6 +62,21 @@ def test_scan_leads_with_root_causes_worst_first(run):
     assert last.startswith("WARNING  Deployment shop/checkout")
     assert totals == "4 root causes. 8 subjects: 5 failing, 1 degraded, 2 healthy.\n"
     assert "the newest time in the files" in err
+
+
+def test_scan_tells_what_it_has_seen_before_the_hold_ends(run, save):
+    dump = save(*rolled_out(kit.deployment(), lambda pod: unscheduled(pod, since=ago(seconds=5))))
+
+    code, out, _ = run("scan", "-f", dump, "--now", NOW.isoformat())
+
+    assert code == 0
+    assert "pod-unschedulable, a fault if it lasts" in out
+    assert "No fault yet." in out
+
+
+def test_a_dump_with_no_events_says_that_its_date_is_a_guess(run, save):
+    assert "give --now" in flowing(run("scan", "-f", save(stored(kit.service())))[2])
+    assert "--now" not in run("scan", *SHOP)[2]
 
 
 @pytest.mark.parametrize("columns", [80, 160])

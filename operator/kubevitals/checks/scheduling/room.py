@@ -23,6 +23,7 @@ _SHARES = 64
 _TWO_DIGITS = Context(prec=2, rounding=ROUND_DOWN)
 _MEBIBYTE = 1024**2
 _PODS = "pods"
+_LIKELY_MILLICORES = 100
 
 Names = tuple[str, ...]
 
@@ -117,10 +118,13 @@ class Size(Constraint):
         resource = self.resource
         request, field = _request(self.spec, resource, self.wanted)
         if largest := max(_allocatable(node, resource) for node in refused):
+            remedy = f"Lower requests.{resource} (a limit with no request counts as one), or add a larger node."
+            if resource == "cpu" and _LIKELY_MILLICORES <= self.wanted <= largest * 1000:
+                remedy = f"A bare number is whole cores: {self.wanted:f} millicores is {self.wanted:f}m. {remedy}"
             return Obstacle(
                 f"Requests more {resource} than any node has",
                 f"{request}; the largest node that it may use has {spelt(resource, largest)} allocatable.",
-                f"Lower requests.{resource} (a limit with no request counts as one), or add a larger node.",
+                remedy,
                 field,
             )
         near = nearest(resource, (other for node in refused for other in node.status.allocatable))

@@ -1,17 +1,22 @@
 """What `scan` prints: root causes, worst first, each with what it breaks; then the totals."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from kubevitals.cluster.tracking import NEVER
+from kubevitals.diagnosis.observations import Observation
 from kubevitals.model.report import RANK, Health, Reference, Report, ReportedFinding, RootCause, Severity
 from kubevitals.model.text import counted
 from kubevitals.outputs.terminal.findings import badge, check_and_age, label, named, write_fix, write_origin
 from kubevitals.outputs.terminal.page import Page
+from kubevitals.outputs.terminal.why import write_suspicion
 
 _MOST_LISTED = 6
 _MARGIN = "  "
+
+Held = Mapping[Reference, Sequence[Observation]]
 
 
 @dataclass
@@ -23,17 +28,19 @@ class _Fault:
     """The worst on each subject."""
 
 
-def write_scan(page: Page, reports: Sequence[Report], others: Iterable[Report], now: datetime, *, advice: bool) -> None:
+def write_scan(
+    page: Page, reports: Sequence[Report], others: Iterable[Report], held: Held, now: datetime, *, advice: bool
+) -> None:
     """`others` are outside what was scanned, and are shown only where they hold a root cause."""
     faults = _faults(reports, others)
     for cause, fault in faults:
         _write_fault(page, cause, fault, now)
-    _write_unsettled(page, [each for each in reports if each.status.health in (Health.UNKNOWN, Health.PROGRESSING)])
+    _write_unsettled(page, reports, held, now)
     if advice:
         for report in reports:
             _write_advice(page, report)
     page.gap()
-    page.text(_totals(reports, len(faults)), style="bold")
+    page.text(_totals(reports, len(faults), suspicious=any(held.values())), style="bold")
 
 
 def _faults(reports: Sequence[Report], others: Iterable[Report]) -> list[tuple[RootCause, _Fault]]:
@@ -79,10 +86,19 @@ def _write_symptoms(page: Page, cause: RootCause, symptoms: dict[Reference, Repo
         page.text(f"and {len(symptoms) - _MOST_LISTED} more", lead)
 
 
-def _write_unsettled(page: Page, reports: Sequence[Report]) -> None:
+def _write_unsettled(page: Page, reports: Sequence[Report], held: Held, now: datetime) -> None:
+    """Each with what will be a fault first, so that nobody has to wait out a hold to learn of it."""
     page.gap()
-    for report in sorted(reports, key=lambda each: RANK[each.status.health])[:_MOST_LISTED]:
+    unsettled = [each for each in reports if each.status.health in (Health.UNKNOWN, Health.PROGRESSING)]
+    next_due = {subject: min(seen, key=lambda each: each.due) for subject, seen in held.items() if seen}
+
+    def urgency(report: Report) -> tuple[int, datetime]:
+        return RANK[report.status.health], next_due[report.subject].due if report.subject in next_due else NEVER
+
+    for report in sorted(unsettled, key=urgency)[:_MOST_LISTED]:
         page.heading(badge(report.status.health), (named(report.subject), "bold"), report.status.summary)
+        if report.subject in next_due:
+            write_suspicion(page, next_due[report.subject], now)
 
 
 def _write_advice(page: Page, report: Report) -> None:
@@ -94,10 +110,11 @@ def _write_advice(page: Page, report: Report) -> None:
             page.advice(f"{finding.message} {finding.remedy}", _MARGIN * 2)
 
 
-def _totals(reports: Sequence[Report], root_causes: int) -> str:
+def _totals(reports: Sequence[Report], root_causes: int, *, suspicious: bool) -> str:
     healths = Counter(report.status.health for report in reports)
     counts = ", ".join(f"{healths[health]} {health.lower()}" for health in Health if healths[health])
-    parts = [counted(root_causes, "root cause") if root_causes else "No fault found"]
+    none = "No fault yet" if suspicious else "No fault found"
+    parts = [counted(root_causes, "root cause") if root_causes else none]
     parts += [f"{counted(len(reports), 'subject')}: {counts}"] if reports else []
     if silenced := sum(report.status.silenced_findings for report in reports):
         parts.append(f"{counted(silenced, 'finding')} silenced")

@@ -59,9 +59,13 @@ def write_held(page: Page, held: Sequence[Observation], now: datetime) -> None:
         page.gap()
         page.text("Seen, but not for long enough to call a fault:")
     for each in sorted(held, key=lambda each: each.due):
-        due = f", a fault if it lasts {duration(each.due - now)} more" if now < each.due < NEVER else ""
-        page.line("  ", (each.check.name + due, "dim"))
-        page.text(each.finding.message, "    ")
+        write_suspicion(page, each, now)
+
+
+def write_suspicion(page: Page, held: Observation, now: datetime) -> None:
+    due = f", a fault if it lasts {duration(held.due - now)} more" if now < held.due < NEVER else ""
+    page.line("  ", (held.check.name + due, "dim"))
+    page.text(held.finding.message, "    ")
 
 
 def _write_verdict(page: Page, subject: Reference, status: ReportStatus, now: datetime) -> None:

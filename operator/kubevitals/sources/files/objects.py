@@ -12,6 +12,7 @@ from msgspec.structs import force_setattr
 from kubevitals.kinds.base import Kind, Part, Record
 from kubevitals.kinds.decoding import decode, decoder_for
 from kubevitals.kinds.events import Event
+from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.registry import BUILT_IN_GROUPS, declared_types, known_type, type_named
 from kubevitals.model.errors import Trouble
 from kubevitals.model.report import GROUP, Time
@@ -102,6 +103,17 @@ def _refuse_mistyped(api_version: str, kind: str) -> None:
             raise _Mistyped(f"{api_version} has no kind {kind}. Did you mean {meant.name} of {meant.api_version}?")
 
 
+def _status_times(pod: Pod) -> Iterator[datetime | None]:
+    """In `kubectl get all`, which has no Events or managedFields, only these show that time has passed."""
+    yield from (each.last_transition_time for each in pod.status.conditions)
+    for container in pod.status.init_container_statuses + pod.status.container_statuses:
+        for state in container.state, container.last_state:
+            if state.running:
+                yield state.running.started_at
+            if state.terminated:
+                yield state.terminated.finished_at
+
+
 def _objects_of(item: Item, default_namespace: str) -> Iterator[Saved]:
     if memoryview(item.json)[0] != ord("{"):
         raise _NoObject("this is not a Kubernetes object. Save objects with: kubectl get -o yaml")
@@ -131,6 +143,8 @@ def _objects_of(item: Item, default_namespace: str) -> Iterator[Saved]:
     times = [meta.creation_timestamp, *(entry.time for entry in meta.managed_fields or () if entry)]
     if isinstance(record, Event):
         times.append(record.last_seen)
+    elif isinstance(record, Pod):
+        times += _status_times(record)
     elif (api_version, kind) == ("coordination.k8s.io/v1", "Lease"):
         lease: _Lease = decoder_for(_Lease).decode(json)
         times.append(lease.spec.renew_time if lease.spec else None)
