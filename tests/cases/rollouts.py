@@ -73,22 +73,38 @@ def recreate_with_own_label(stage):
     stage.apply(selecting(kit.deployment(), app="web", track="stable"))
 
 
+def shared_folder(name):
+    return kit.mounts({"hostPath": {"path": f"/run/volumes/{name}", "type": "DirectoryOrCreate"}})
+
+
+def hanging_hook(name):
+    """No status tells of a postStart hook that does not return, so no specific check can."""
+    hook = {"exec": {"command": kit.sh("until test -e /data/go; do sleep 1; done")}}
+    return {"lifecycle": {"postStart": hook}, **shared_folder(name)}
+
+
+def release_hook(stage):
+    stage.apply(kit.job("release", command=["touch", "/data/go"], **shared_folder(stage.namespace)))
+
+
 CASES = [
     Case("ok-rolled-out", [kit.deployment()], then=restart("deploy/web", finishes=True)),
     Case("ok-created-paused", [kit.deployment(spec={"paused": True})]),
+    Case("ok-gated-rollout", [kit.deployment(spec={"progressDeadlineSeconds": 5}, pod=GATED)]),
+    Case("ok-gated-replica", [kit.statefulset(pod=GATED)]),
     Case(
-        "gate-never-lifted",
-        [kit.deployment(spec={"progressDeadlineSeconds": 5}, pod=GATED)],
+        "hook-hangs",
+        [kit.deployment(spec={"progressDeadlineSeconds": 5}, **hanging_hook("hook-hangs"))],
         cause="rollout-stalled",
-        says=["progressDeadlineSeconds", "example.com/queue"],
-        mend=lambda stage: stage.apply(kit.deployment()),
+        says=["progressDeadlineSeconds", "Pending"],
+        mend=release_hook,
     ),
     Case(
         "replica-never-starts",
-        [kit.statefulset(pod=GATED)],
+        [kit.statefulset(**hanging_hook("replica-never-starts"))],
         cause="replicas-unavailable",
         says=["0 of 1", "db-0"],
-        mend=lambda stage: stage.patch("pod/db-0", {"spec": {"schedulingGates": None}}),
+        mend=release_hook,
     ),
     Case(
         "volume-on-the-old-node",

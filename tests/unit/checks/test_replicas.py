@@ -31,10 +31,13 @@ def test_replicas_unavailable_is_quiet_for_a_daemon_on_a_node_that_has_left():
     assert World(gone, rolled_out(kit.daemonset(), unready)).findings("replicas-unavailable") == []
 
 
-def test_replicas_unavailable_fires_and_names_a_scheduling_gate():
+def test_replicas_behind_a_scheduling_gate_are_only_advice():
     gated = kit.deployment(pod={"schedulingGates": [{"name": "example.com/queue"}]})
 
-    assert "example.com/queue" in World(rolled_out(gated, unscheduled)).finding("replicas-unavailable").message
+    world = World(rolled_out(gated, unscheduled), advice=True)
+
+    assert world.findings() == []
+    assert "example.com/queue" in world.finding("replicas-unavailable").message
 
 
 def test_a_pod_that_vanishes_starts_the_clock_afresh():

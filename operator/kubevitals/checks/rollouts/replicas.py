@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from kubevitals.checks.api import CRITICAL, LONG, WARNING, Cause, Finding, check, earliest, latest
+from kubevitals.checks.api import ADVICE, CRITICAL, LONG, WARNING, Cause, Finding, check, earliest, latest
 from kubevitals.checks.containers.loops import loops_of
 from kubevitals.checks.obstacles import declared_patience, obstacles_of
 from kubevitals.checks.standing import lags
@@ -30,6 +30,11 @@ def still_pending(fleet: Fleet) -> str:
     return f" {listed(pod.name for pod in pending)} {'is' if len(pending) == 1 else 'are'} Pending{where}."
 
 
+def only_gated(fleet: Fleet) -> bool:
+    """A scheduling gate is how a queue holds pods back on purpose, for as long as it likes."""
+    return bool(fleet.unready) and all(pod.spec.scheduling_gates for pod in fleet.unready)
+
+
 @check("replicas-unavailable", on=Replicated, when=short_of_replicas, severity=WARNING, hold=LONG, fields=["replicas"])
 def enough_replicas_are_ready(workload: Replicated, cluster: Cluster) -> Iterator[Finding]:
     """Fewer pods are ready than the workload wants. Critical when none is.
@@ -40,6 +45,7 @@ def enough_replicas_are_ready(workload: Replicated, cluster: Cluster) -> Iterato
 
     Quiet for zero replicas, a DaemonSet with no eligible node, pods on nodes that are joining or leaving, and evicted
     pods that have been replaced. A pod that is ready between its restarts is left to the check of that loop.
+    Advice if the pods only wait behind a scheduling gate.
     """
     fleet = fleet_of(workload, cluster)
     ready, desired = workload.status.ready_replicas, workload.desired
@@ -57,7 +63,7 @@ def enough_replicas_are_ready(workload: Replicated, cluster: Cluster) -> Iterato
         f"It has {ready} of {counted(desired, 'pod')} ready.{still_pending(fleet)}",
         remedy=f"See what holds the pods back: {kubectl(workload.namespace, 'describe', workload.target)}",
         since=earliest(pod.unready_since for pod in late) or _missing_since(workload, fleet, hold, cluster),
-        severity=WARNING if ready else CRITICAL,
+        severity=ADVICE if only_gated(fleet) else WARNING if ready else CRITICAL,
         hold=hold,
         causes=[*obstacles_of(fleet, cluster), Cause(workload, "rollout-stalled")],
     )

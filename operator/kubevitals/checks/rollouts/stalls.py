@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from kubevitals.checks.api import BRIEF, CONCLUSIVE, LONG, WARNING, Finding, check, latest
+from kubevitals.checks.api import ADVICE, BRIEF, CONCLUSIVE, LONG, WARNING, Finding, check, latest
 from kubevitals.checks.obstacles import declared_patience, obstacles_of
-from kubevitals.checks.rollouts.replicas import still_pending
+from kubevitals.checks.rollouts.replicas import only_gated, still_pending
 from kubevitals.checks.standing import lags
 from kubevitals.cluster.subjects import fleet_of
 from kubevitals.cluster.view import Cluster
@@ -47,7 +47,8 @@ def rollout_moves(deployment: Deployment, cluster: Cluster) -> Iterator[Finding]
     become ready for ten minutes.
 
     Quiet for a paused Deployment, `OnDelete`, a partition that has been reached, and a slow rollout that still
-    moves. A startup probe or a grace period that allows more time extends the wait.
+    moves. A startup probe or a grace period that allows more time extends the wait. Advice if the new pods only wait
+    behind a scheduling gate.
     """
     progress, status = deployment.progress, deployment.status
     done = status.replicas == status.updated_replicas == status.available_replicas == deployment.desired
@@ -71,6 +72,7 @@ def rollout_moves(deployment: Deployment, cluster: Cluster) -> Iterator[Finding]
         f"(ProgressDeadlineExceeded).{left}{still_pending(fleet)}",
         remedy=_remedy(deployment) if has_history else f"See what holds the pods back: {describe}",
         since=since,
+        severity=ADVICE if only_gated(fleet) else None,
         causes=obstacles_of(fleet, cluster),
     )
 
@@ -106,6 +108,7 @@ def pods_are_replaced(workload: StatefulSet | DaemonSet, cluster: Cluster) -> It
         f"revision.{waits}",
         remedy=_remedy(workload),
         since=moved,
+        severity=ADVICE if only_gated(fleet) else None,
         hold=max(LONG, declared_patience(workload.template.spec) + rest + BRIEF),
         causes=obstacles_of(fleet, cluster),
     )
