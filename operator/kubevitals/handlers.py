@@ -80,6 +80,7 @@ async def run_under_kopf(operator: Operator, client: Client) -> None:
             if not memo.get("logged_in"):
                 raise
             logger.warning("The watch for the status of HealthPolicies broke, and starts again: %s", error)
+    logger.info("Stopping")
     if "engine" in memo:
         memo.engine.cancel()
         await asyncio.wait([memo.engine])

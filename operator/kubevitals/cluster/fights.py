@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from kubevitals.cluster.changes import Change
 from kubevitals.kinds.base import Contest, Record
-from kubevitals.kinds.managers import is_bookkeeping, is_deployer
+from kubevitals.kinds.managers import is_bookkeeping, is_deployer, is_hand_tool
 from kubevitals.model.report import Fight, FightShape, Writer
 
 WINDOW = timedelta(minutes=30)
@@ -117,7 +117,7 @@ def _shape_of(record: Record, field: str, changes: Sequence[Change]) -> FightSha
         return None
     settings = [each for each in turns if not each.removed]
     managers = {each.writer.manager for each in settings if each.writer}
-    if len(managers) != 1 or managers.issubset(_MIRRORS):
+    if len(managers) != 1 or managers.issubset(_MIRRORS) or any(map(is_hand_tool, managers)):
         return None
     if len(settings) < len(turns):
         return FightShape.REMOVAL if _is_put_back(turns) and not field.startswith("metadata.finalizers") else None

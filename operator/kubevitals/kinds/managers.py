@@ -37,9 +37,13 @@ _BOOKKEEPING = tuple(
 )
 
 
+def is_hand_tool(manager: str) -> bool:
+    return manager in _BY_HAND
+
+
 def is_by_hand(entry: ManagedEntry) -> bool:
     """Plain `kubectl` is `kubectl scale` if it writes through /scale, and otherwise a server-side apply."""
-    return entry.manager in _BY_HAND or (entry.manager == "kubectl" and entry.subresource == "scale")
+    return is_hand_tool(entry.manager) or (entry.manager == "kubectl" and entry.subresource == "scale")
 
 
 def is_deployer(manager: str, operation: str) -> bool:

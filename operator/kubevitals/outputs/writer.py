@@ -57,7 +57,7 @@ class ReportWriter:
         self._echoes = Echoes()
         self._undecided: set[Place] = set()
         self._reattributed: set[Place] = set()
-        self._complaints: dict[str, str] = {}
+        self._complained: set[str] = set()
         self.stored.listeners.append(self._stored_changed)
         self.stored.coverage_listeners.append(self.reconsider)
 
@@ -78,6 +78,7 @@ class ReportWriter:
 
     def reconsider(self) -> None:
         """Look again at the reports that had to wait for a kind to be covered."""
+        self._complained &= {namespace for namespace, _ in self._backoffs}
         undecided, self._undecided = self._undecided, set()
         for place in undecided:
             self._consider(place)
@@ -91,6 +92,8 @@ class ReportWriter:
         record = new or old
         assert record is not None
         self._consider((record.namespace, record.name))
+        if new is None:
+            self.stored.table(StoredReport).discard_if_unused(record.namespace)
 
     def _stored_at(self, place: Place) -> StoredReport | None:
         return cast(StoredReport | None, self.stored.table(StoredReport).get(*place))
@@ -151,7 +154,7 @@ class ReportWriter:
                 if not isinstance(error, Refused) or error.code >= HTTPStatus.TOO_MANY_REQUESTS:
                     await asyncio.sleep(seconds)  # The server is in trouble, not this one report.
             else:
-                self._complaints.pop(place[0], None)
+                self._complained.discard(place[0])
                 asyncio.get_running_loop().call_later(self._echoes.pause_after(place, wanted), self._release, place)
 
     def _release(self, place: Place) -> None:
@@ -191,8 +194,8 @@ class ReportWriter:
         """Once for each namespace, until a write there succeeds."""
         namespace, name = place
         raced = isinstance(error, Refused) and error.code in _RACES and place not in self._backoffs
-        if not raced and namespace not in self._complaints:
-            self._complaints[namespace] = str(error)
+        if not raced and namespace not in self._complained:
+            self._complained.add(namespace)
             logger.warning("Cannot write report %s in %s, and will keep trying: %s", name, namespace, error)
 
 

@@ -36,6 +36,7 @@ logger = logging.getLogger(__name__)
 _HEARTBEAT = timedelta(minutes=1)
 _SECONDS_BETWEEN_OVERVIEWS = 2
 _STUCK_SECONDS = 120
+_COLLECT_OFTEN = (2000, 10, 10)
 
 
 class Operator:
@@ -87,6 +88,8 @@ class Operator:
             await self.loop.settle()
             # What has been built so far lasts. Keep the collector from walking it again and again.
             gc.freeze()
+            # From here on the cycles come from broken connections, and each holds buffers.
+            gc.set_threshold(*_COLLECT_OFTEN)
             self.ready = True
             self.writer.reconsider()
             logger.info("Watching: %s so far", counted(len(self.tally.root_causes()), "root cause"))

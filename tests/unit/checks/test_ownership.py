@@ -104,6 +104,7 @@ def test_field_fight_fires_for_two_values_under_one_name():
     "writes",
     [
         pytest.param([(m, size(n)) for n, m in enumerate(["a", "b", "c", "d", "e"], 1)], id="passed along"),
+        pytest.param([("kubectl-patch", size(n)) for n in (1, 2) * 4], id="tried by hand"),
         pytest.param([("deployer", size(n)) for n in range(1, 9)], id="one release after another"),
         pytest.param([("deployer", size(n)) for n in (1, 2, 1, 2)], id="rolled back and tried again"),
         pytest.param([(m, size(0), "Apply") for m in "abab"], id="shared"),
