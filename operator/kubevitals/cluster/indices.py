@@ -8,6 +8,8 @@ from typing import Any
 
 from kubevitals.cluster.tracking import Readers, Tracker
 from kubevitals.kinds.base import Record
+from kubevitals.kinds.events import Event
+from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.selectors import Selector
 
 logger = logging.getLogger(__name__)
@@ -15,13 +17,21 @@ logger = logging.getLogger(__name__)
 Keys = Callable[[Any], Iterable[Hashable]]
 """A module-level function that gives the keys under which a record is found."""
 
-by_name = attrgetter("metadata.name", "metadata.namespace", "metadata.uid")
+name_order = attrgetter("metadata.name", "metadata.namespace", "metadata.uid")
 _ANY_LABEL = ()
 
 
 def by_controller(record: Record) -> tuple[str, ...]:
     controller = record.metadata.controller
     return (controller.uid,) if controller else ()
+
+
+def by_involved(event: Event) -> tuple[tuple[str, str]]:
+    return ((event.involved_object.kind, event.involved_object.name),)
+
+
+def by_node(pod: Pod) -> tuple[str, ...]:
+    return (pod.node,) if pod.node and not pod.finished else ()
 
 
 def by_label_set(record: Record) -> tuple[Hashable]:
@@ -46,11 +56,11 @@ class Index:
         before = self._keys_of(old) if old is not None else ()
         if new is not None:
             for key in self._keys_of(new):
-                bisect.insort_right(self.buckets.get(key) or self._open(key), new, key=by_name)
+                bisect.insort_right(self.buckets.get(key) or self._open(key), new, key=name_order)
                 self.readers.notify(key)
         for key in before:
             bucket = self.buckets[key]
-            del bucket[bisect.bisect_left(bucket, by_name(old), key=by_name)]
+            del bucket[bisect.bisect_left(bucket, name_order(old), key=name_order)]
             if not bucket:
                 self._close(key)
             self.readers.notify(key)
@@ -104,7 +114,7 @@ class LabelIndex(Index):
             if selector.matches(bucket[0].selectable_labels):
                 tracker.read(self.readers, label_set)
                 found.append(bucket)
-        return found[0] if len(found) == 1 else sorted([each for bucket in found for each in bucket], key=by_name)
+        return found[0] if len(found) == 1 else sorted([each for bucket in found for each in bucket], key=name_order)
 
     @property
     def in_use(self) -> bool:

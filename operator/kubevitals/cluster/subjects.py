@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from kubevitals.cluster.indices import by_name
+from kubevitals.cluster.indices import name_order
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import Meta, Record
 from kubevitals.kinds.batch import CronJob, Job
@@ -152,6 +152,6 @@ def fleet_of(subject: Record, cluster: Cluster) -> Fleet:
     elif not (isinstance(subject, Custom) and _parent(subject, cluster)):
         fleet._add(dependents_of(subject, cluster), cluster, 1)
     if len(fleet.controllers) > 1:
-        fleet.unready.sort(key=by_name)
-        fleet.troubled.sort(key=by_name)
+        fleet.unready.sort(key=name_order)
+        fleet.troubled.sort(key=name_order)
     return fleet

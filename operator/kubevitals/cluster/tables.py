@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-from kubevitals.cluster.indices import Index, Keys, LabelIndex, by_controller, by_label_set, by_name
+from kubevitals.cluster.indices import Index, Keys, LabelIndex, by_controller, by_label_set, name_order
 from kubevitals.cluster.tracking import Readers
 from kubevitals.kinds.base import Record
 
@@ -101,7 +101,7 @@ class Table:
         index = indices.get(keys)
         if index is None:
             if namespace is None:
-                records = sorted(self, key=by_name)
+                records = sorted(self, key=name_order)
             else:
                 named = self.shelves[namespace].records
                 records = [named[name] for name in sorted(named)]

@@ -7,7 +7,7 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 from kubevitals.cluster.changes import Change
-from kubevitals.cluster.indices import Keys, LabelIndex, by_controller, by_label_set
+from kubevitals.cluster.indices import Keys, LabelIndex, by_controller, by_involved, by_label_set
 from kubevitals.cluster.picture import Picture
 from kubevitals.cluster.tables import EVERYWHERE, State, Table
 from kubevitals.cluster.tracking import NEVER
@@ -27,18 +27,16 @@ class NotCovered(Exception):
     """A check needs a kind that is not known in full. It ends there, and neither raises nor clears anything."""
 
 
-class _Needs(Enum):
+class Strictness(Enum):
+    """What a view asks of a kind before it answers: for `cluster`, `cluster.seen` and `cluster.last_known`."""
+
     COMPLETE = auto()
     CURRENT = auto()
-    NOTHING = auto()
+    LAST_KNOWN = auto()
 
 
 def _everything(record: Record) -> tuple[None]:
     return (None,)
-
-
-def _by_involved(event: Event) -> tuple[tuple[str, str]]:
-    return ((event.involved_object.kind, event.involved_object.name),)
 
 
 class Cluster:
@@ -50,13 +48,15 @@ class Cluster:
     Results are in name order, and are not to be changed. A namespace of None means all of them.
     """
 
-    def __init__(self, picture: Picture, needs: _Needs = _Needs.COMPLETE) -> None:
+    def __init__(self, picture: Picture, strictness: Strictness = Strictness.COMPLETE) -> None:
         self.picture = picture
         self._tracker = picture.tracker
-        self._needs = needs
+        self._strictness = strictness
         self._bound: dict[Callable[..., Any], Callable[[Any], Any]] = {}
-        self.seen: Cluster = Cluster(picture, _Needs.CURRENT) if needs is _Needs.COMPLETE else self
-        self.last_known: Cluster = self if needs is _Needs.NOTHING else Cluster(picture, _Needs.NOTHING)
+        self.seen: Cluster = Cluster(picture, Strictness.CURRENT) if strictness is Strictness.COMPLETE else self
+        self.last_known: Cluster = (
+            self if strictness is Strictness.LAST_KNOWN else Cluster(picture, Strictness.LAST_KNOWN)
+        )
 
     @property
     def now(self) -> datetime:
@@ -124,7 +124,7 @@ class Cluster:
         kind = known_type(reference.api_version, reference.kind)
         if kind is None:
             self._tracker.read(self.picture.kind_readers, reference.kind.lower())
-            if self._needs is _Needs.COMPLETE:
+            if self._strictness is Strictness.COMPLETE:
                 raise NotCovered(reference.kind)
             return None
         found = self.get(kind, namespace, reference.name)
@@ -133,7 +133,7 @@ class Cluster:
     def events(self, record: Record, *reasons: str) -> list[Event]:
         """The known Events about this very object with one of the reasons, newest first."""
         about = record.KIND.name, record.name
-        events = self.last_known.lookup(Event, record.namespace or "default", _by_involved, about)
+        events = self.last_known.lookup(Event, record.namespace or "default", by_involved, about)
         wanted = [e for e in events if e.reason in reasons and e.involved_object.uid in ("", record.metadata.uid)]
         return sorted(wanted, key=lambda event: event.last_seen or NEVER, reverse=True)
 
@@ -157,9 +157,9 @@ class Cluster:
 
     def _table(self, kind: type[Record], namespace: str | None) -> Table:
         table = self.picture.tables.get(kind) or self.picture.table(kind)
-        if table.complete or self._needs is _Needs.NOTHING or self.covers(kind, namespace):
+        if table.complete or self._strictness is Strictness.LAST_KNOWN or self.covers(kind, namespace):
             return table
-        if self._needs is _Needs.COMPLETE or table.outdated_in(namespace or EVERYWHERE):
+        if self._strictness is Strictness.COMPLETE or table.outdated_in(namespace or EVERYWHERE):
             raise NotCovered(kind.KIND.name)
         return table
 

@@ -3,11 +3,10 @@
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from kubevitals.checks.scheduling.room import by_node
-from kubevitals.cluster.indices import Keys, by_controller
+from kubevitals.cluster.indices import Keys, by_controller, by_involved, by_node
 from kubevitals.cluster.picture import Picture
 from kubevitals.cluster.tables import EVERYWHERE, State
-from kubevitals.cluster.view import Cluster, R, _by_involved, _Needs
+from kubevitals.cluster.view import Cluster, R, Strictness
 from kubevitals.kinds.base import Labels, Record
 from kubevitals.kinds.batch import Job
 from kubevitals.kinds.custom import Custom
@@ -40,13 +39,13 @@ class Need(NamedTuple):
 class Asking(Cluster):
     """Answers from the picture as if it were complete. That is so once all of `needs` is in it."""
 
-    def __init__(self, picture: Picture, needs: set[Need], strictness: _Needs = _Needs.COMPLETE) -> None:
+    def __init__(self, picture: Picture, needs: set[Need], strictness: Strictness = Strictness.COMPLETE) -> None:
         super().__init__(picture, strictness)
         self.needs = needs
-        if strictness is _Needs.COMPLETE:
-            self.seen = Asking(picture, needs, _Needs.CURRENT)
-        if strictness is not _Needs.NOTHING:
-            self.last_known = Asking(picture, needs, _Needs.NOTHING)
+        if strictness is Strictness.COMPLETE:
+            self.seen = Asking(picture, needs, Strictness.CURRENT)
+        if strictness is not Strictness.LAST_KNOWN:
+            self.last_known = Asking(picture, needs, Strictness.LAST_KNOWN)
 
     def state(self, kind: type[Record], namespace: str | None = None) -> State:
         """What could not be read in all namespaces is still worth trying in one."""
@@ -63,7 +62,7 @@ class Asking(Cluster):
     def lookup(self, kind: type[R], namespace: str | None, keys: Keys, key: Hashable) -> Sequence[R]:
         if keys is by_node:
             self._note(kind, namespace, fields=(("spec.nodeName", str(key)),))
-        elif keys is _by_involved and isinstance(key, tuple):
+        elif keys is by_involved and isinstance(key, tuple):
             self._note(kind, namespace, fields=(("involvedObject.name", key[1]),))
         else:
             self._note(kind, namespace)

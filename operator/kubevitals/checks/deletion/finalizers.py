@@ -19,7 +19,7 @@ from kubevitals.checks.deletion.waiting import (
 )
 from kubevitals.checks.obstacles import outside_obstacles
 from kubevitals.checks.patches import removing
-from kubevitals.checks.scheduling.room import by_node
+from kubevitals.cluster.indices import by_node
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import Record

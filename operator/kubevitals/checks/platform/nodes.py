@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from kubevitals.checks.api import BRIEF, CRITICAL, LONG, PATIENT, WARNING, Finding, check, earliest
-from kubevitals.checks.scheduling.room import by_node
+from kubevitals.cluster.indices import by_node
 from kubevitals.cluster.view import Cluster, derived
 from kubevitals.kinds.base import Condition
 from kubevitals.kinds.nodes import Node

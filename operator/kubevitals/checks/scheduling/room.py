@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from decimal import ROUND_DOWN, Context, Decimal
 
 from kubevitals.checks.scheduling.constraints import Constraint, Obstacle
+from kubevitals.cluster.indices import by_node
 from kubevitals.cluster.view import Cluster, derived
 from kubevitals.kinds.demands import Amounts, requests_of, shares_of
 from kubevitals.kinds.nodes import Node
@@ -26,10 +27,6 @@ _PODS = "pods"
 _LIKELY_MILLICORES = 100
 
 Names = tuple[str, ...]
-
-
-def by_node(pod: Pod) -> tuple[str, ...]:
-    return (pod.node,) if pod.node and not pod.finished else ()
 
 
 def holds_a_place(pod: Pod) -> bool:
