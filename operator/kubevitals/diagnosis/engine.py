@@ -13,7 +13,7 @@ from kubevitals.cluster.view import Cluster, NotCovered
 from kubevitals.diagnosis.assessor import Assessor
 from kubevitals.diagnosis.causes import Causes, Chain, is_silenced
 from kubevitals.diagnosis.naming import place_of
-from kubevitals.diagnosis.observations import Assessment
+from kubevitals.diagnosis.observations import Assessment, Observation
 from kubevitals.diagnosis.rulebook import rulebook_of
 from kubevitals.diagnosis.verdicts import status_of
 from kubevitals.kinds.base import Record
@@ -69,11 +69,11 @@ class Engine:
         tracker = self._tracker
         tracker.advance(now)
         if self._policies_changed:
-            self._follow_policies()
+            self.follow_policies()
         deadline = None if seconds is None else time.monotonic() + seconds
         while deadline is None or time.monotonic() < deadline:
             if self._arrivals or self._orphans:
-                self._enrol_some()
+                self.enrol_some()
             elif queue := tracker.queue or self._to_assess or self._to_report:
                 cell = queue.pop()
                 if cell.dirty:
@@ -91,6 +91,15 @@ class Engine:
         """Each finding that is shown for a subject, with every link on the way to its root cause."""
         return [chain for chain in self._chains(self._assessment_of(key)) if not is_silenced(chain)]
 
+    def held(self, key: SubjectKey) -> list[Observation]:
+        """The faults of a subject that have been seen, but whose hold has not ended."""
+        assessment = self._assessment_of(key)
+        shown = {chain[0].identity for chain in self._chains(assessment)}
+        observations = assessment.observations if assessment else ()
+        return [
+            each for each in observations if each.finding.is_fault and not (each.silenced or each.identity in shown)
+        ]
+
     def can_judge(self, subject: Reference, checks: Collection[str]) -> bool:
         """Whether the silence of these checks about an object means that it is well, and not that they are blind."""
         kind = known_type(subject.api_version, subject.kind)
@@ -106,7 +115,11 @@ class Engine:
             return False
         return assessment.uncovered_checks.isdisjoint(checks)
 
-    def _follow_policies(self) -> None:
+    def takes_on(self, key: SubjectKey) -> bool:
+        """Whether a subject is assessed for its own sake. Any other still is, once it is pinned or suspected."""
+        return True
+
+    def follow_policies(self) -> None:
         self._policies_changed = False
         rulebook = rulebook_of(self.cluster.last_known.all(HealthPolicy))
         if rulebook != self.assessor.rulebook:
@@ -114,17 +127,7 @@ class Engine:
             self._arrivals = [record for table in self.picture.tables.values() for record in table]
         self.assessor.follow(rulebook)
 
-    def _changed(self, old: Record | None, new: Record | None) -> None:
-        if isinstance(new or old, HealthPolicy):
-            self._policies_changed = True
-        if old is not None and (new is None or new.metadata.uid != old.metadata.uid):
-            self._orphans += dependents_of(old, self.cluster.last_known)
-        elif isinstance(new, MEMBERS) and old is not None and new.metadata.controller == old.metadata.controller:
-            return
-        if new is not None:
-            self._arrivals.append(new)
-
-    def _enrol_some(self) -> None:
+    def enrol_some(self) -> None:
         """Find the subjects of new records. A record that no check would look at gets no assessment at all."""
         while self._orphans:
             self._enrol(subject_of(self._orphans.pop(), self.cluster))
@@ -142,11 +145,22 @@ class Engine:
             elif record.KIND.diagnosed and (self.assessor.concerns(reread(record)) or _may_pass_pods_up(record)):
                 self._enrol(record)
 
+    def _changed(self, old: Record | None, new: Record | None) -> None:
+        if isinstance(new or old, HealthPolicy):
+            self._policies_changed = True
+        if old is not None and (new is None or new.metadata.uid != old.metadata.uid):
+            self._orphans += dependents_of(old, self.cluster.last_known)
+        elif isinstance(new, MEMBERS) and old is not None and new.metadata.controller == old.metadata.controller:
+            return
+        if new is not None:
+            self._arrivals.append(new)
+
     def _enrol(self, subject: Record) -> None:
         key = key_of(subject)
         if subject.unreadable == UNSEEN:
             self._stand_ins[key] = subject
-        self._tracker.keep(self._assess, key, self._to_assess)
+        if self.takes_on(key):
+            self._tracker.keep(self._assess, key, self._to_assess)
 
     def _assess(self, key: SubjectKey) -> Assessment | None:
         previous = cast(Assessment | None, self._tracker.previous())

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from kubevitals.checks.api import ADVICE
 from kubevitals.checks.catalogue import catalogue
-from kubevitals.cluster.subjects import UNSEEN, SubjectKey, key_of, subject_of
+from kubevitals.cluster.subjects import SubjectKey, key_of, subject_of
 from kubevitals.cluster.view import Cluster
 from kubevitals.diagnosis.assessor import Assessor
 from kubevitals.diagnosis.causes import Chain
@@ -30,35 +30,22 @@ class Focus(Engine):
         self.cluster = cluster
         self.assessor = Assessor(cluster, advice=advice)
 
-    def held(self, key: SubjectKey) -> list[Observation]:
-        """The faults of a subject that have been seen, but whose hold has not ended."""
-        assessment = self._assessment_of(key)
-        shown = {chain[0].identity for chain in self._chains(assessment)}
-        observations = assessment.observations if assessment else ()
-        return [
-            each for each in observations if each.finding.is_fault and not (each.silenced or each.identity in shown)
-        ]
-
-    def _follow_policies(self) -> None:
-        super()._follow_policies()
+    def follow_policies(self) -> None:
+        super().follow_policies()
         if not (self._namespace or self.assessor.advice):
             # Advice that nobody will see must not be the reason to fetch anything.
             book = self.assessor.rulebook
             severities = {name: book.severities.get(name, check.severity) for name, check in catalogue().items()}
             book.disabled |= {name for name, severity in severities.items() if severity is ADVICE}
 
-    def _enrol_some(self) -> None:
+    def enrol_some(self) -> None:
         """Asks whose every record is, which must not make their owners needed."""
         noted, self.cluster = self.cluster, self._unnoted
-        super()._enrol_some()
+        super().enrol_some()
         self.cluster = noted
 
-    def _enrol(self, subject: Record) -> None:
-        key = key_of(subject)
-        if self._namespace and is_within(key, self._namespace):
-            super()._enrol(subject)
-        elif subject.unreadable == UNSEEN:
-            self._stand_ins[key] = subject
+    def takes_on(self, key: SubjectKey) -> bool:
+        return bool(self._namespace) and is_within(key, self._namespace)
 
 
 @dataclass
