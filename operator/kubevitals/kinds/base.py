@@ -90,7 +90,6 @@ class Owner(Part):
     name: str = ""
     uid: str = ""
     controller: bool = False
-    block_owner_deletion: bool = False
 
 
 class ManagedEntry(Part):

@@ -20,7 +20,6 @@ class JobSpec(Part):
 
 class JobStatus(Conditioned):
     active: int = 0
-    succeeded: int = 0
     failed: int = 0
     failed_indexes: str = ""
     start_time: datetime | None = None

@@ -53,7 +53,6 @@ class PodStatus(Conditioned):
     phase: str = "Pending"
     reason: str = ""
     message: str = ""
-    nominated_node_name: str = ""
     start_time: datetime | None = None
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
@@ -70,7 +69,6 @@ class Pod(Record):
     node: str = field(default="", name="-node")
     ready: bool = field(default=False, name="-ready")
     restarted: bool = field(default=False, name="-restarted")
-    mounts_token: bool = field(default=False, name="-mountsToken")
 
     def __post_init__(self) -> None:
         spec, status = self.spec, self.status
@@ -79,7 +77,6 @@ class Pod(Record):
             force_setattr(spec, "node_name", "")
         if spec.volumes:
             others = tuple([volume for volume in spec.volumes if not volume.name.startswith(TOKEN_VOLUME)])
-            force_setattr(self, "mounts_token", len(others) < len(spec.volumes))
             force_setattr(spec, "volumes", others)
         if status.conditions:
             kept = []

@@ -1,6 +1,5 @@
 """The kinds that keep pods running."""
 
-from datetime import datetime
 from typing import ClassVar
 
 import msgspec
@@ -93,18 +92,10 @@ class Replicated(Workload):
         return False
 
 
-class DeploymentCondition(Condition):
-    last_update_time: datetime | None = None
-
-
 class DeploymentSpec(ReplicatedSpec):
     paused: bool = False
     progress_deadline_seconds: int = 600
     strategy: Strategy = Strategy()
-
-
-class DeploymentStatus(ReplicatedStatus):
-    conditions: tuple[DeploymentCondition, ...] = ()
 
 
 class Deployment(Replicated):
@@ -112,11 +103,10 @@ class Deployment(Replicated):
     ALWAYS_REPORTED: ClassVar[bool] = True
 
     spec: DeploymentSpec = DeploymentSpec()
-    status: DeploymentStatus = DeploymentStatus()
 
     @property
-    def progress(self) -> DeploymentCondition | None:
-        return next((each for each in self.status.conditions if each.type == "Progressing"), None)
+    def progress(self) -> Condition | None:
+        return self.status.condition("Progressing")
 
     @property
     def idle(self) -> bool:
@@ -145,11 +135,6 @@ class ClaimTemplate(Part):
     metadata: Named = Named()
 
 
-class RetentionPolicy(Part):
-    when_deleted: str = "Retain"
-    when_scaled: str = "Retain"
-
-
 class Ordinals(Part):
     start: int = 0
 
@@ -160,7 +145,6 @@ class StatefulSetSpec(ReplicatedSpec):
     update_strategy: Strategy = Strategy()
     ordinals: Ordinals = Ordinals()
     volume_claim_templates: tuple[ClaimTemplate, ...] = ()
-    persistent_volume_claim_retention_policy: RetentionPolicy = RetentionPolicy()
 
 
 class StatefulSetStatus(ReplicatedStatus):
