@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from kubevitals.checks.selection import ready_endpoints, services_selecting
+from kubevitals.checks.common.selection import ready_endpoints, services_selecting
 from kubevitals.kinds.services import Service
 from tests import kit
 from tests.traffic_kit import endpoint_slice

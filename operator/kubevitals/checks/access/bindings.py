@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from kubevitals.checks.alike import Alike
 from kubevitals.checks.api import ADVICE, CONCLUSIVE, WARNING, Finding, check
-from kubevitals.checks.names import namespaces_with, similar_name
+from kubevitals.checks.common.alike import Alike
+from kubevitals.checks.common.names import namespaces_with, similar_name
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.accounts import ServiceAccount
 from kubevitals.kinds.roles import AnyBinding, AnyRole, ClusterRole, Grantee, Role, RoleRef, is_stock

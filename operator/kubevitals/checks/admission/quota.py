@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from kubevitals.checks.admission.refusals import Refusal, may_be_refused, missing_from, refusal_of, severity_for
 from kubevitals.checks.api import BRIEF, CONCLUSIVE, LONG, PATIENT, WARNING, Finding, check, latest
-from kubevitals.checks.patches import patching
+from kubevitals.checks.common.patches import patching
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import Meta, Record

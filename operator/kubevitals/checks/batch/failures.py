@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from kubevitals.checks.api import WARNING, Finding, check
 from kubevitals.checks.batch.runs import oldest_first
+from kubevitals.checks.common.obstacles import obstacles_of
 from kubevitals.checks.containers.exits import meaning_of
 from kubevitals.checks.containers.loops import START_ERRORS
 from kubevitals.checks.containers.victims import Victim, containers_of, runtime_words
-from kubevitals.checks.obstacles import obstacles_of
 from kubevitals.cluster.indices import by_controller
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.tracking import NEVER

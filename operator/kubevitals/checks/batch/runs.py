@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from kubevitals.checks.api import Cause
-from kubevitals.checks.obstacles import obstacles_of
+from kubevitals.checks.common.obstacles import obstacles_of
 from kubevitals.cluster.indices import by_controller
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from kubevitals.checks.api import BRIEF, PATIENT, WARNING, Cause, Finding, check, latest
 from kubevitals.checks.batch.runs import all_run, is_scheduled, run_obstacles, unfinished_runs, usual_length
-from kubevitals.checks.patches import patching
+from kubevitals.checks.common.patches import patching
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.batch import CronJob, Job

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from kubevitals.checks.api import ADVICE, Finding, check
-from kubevitals.checks.selection import services_selecting
+from kubevitals.checks.common.selection import services_selecting
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.batch import Job

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from kubevitals.checks.api import BRIEF, LONG, PATIENT, WARNING, Cause, Finding, check
-from kubevitals.checks.controllers import CONTROL_PLANE, Controller, controller_behind
+from kubevitals.checks.common.controllers import CONTROL_PLANE, Controller, controller_behind
+from kubevitals.checks.common.obstacles import outside_obstacles
+from kubevitals.checks.common.patches import removing
 from kubevitals.checks.deletion.waiting import (
     CLAIM_PROTECTION,
     FOREGROUND,
@@ -17,8 +19,6 @@ from kubevitals.checks.deletion.waiting import (
     overdue_from,
     stuck,
 )
-from kubevitals.checks.obstacles import outside_obstacles
-from kubevitals.checks.patches import removing
 from kubevitals.cluster.indices import by_node
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kubevitals.checks.api import ADVICE, CONCLUSIVE, LONG, WARNING, Finding, check
-from kubevitals.checks.patches import removing
+from kubevitals.checks.common.patches import removing
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import Owner, Record
 from kubevitals.kinds.custom import Definition, by_defined_kind

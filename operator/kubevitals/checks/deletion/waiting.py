@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from datetime import datetime
 
 from kubevitals.checks.api import Cause, latest
-from kubevitals.checks.dependents import dependents
+from kubevitals.checks.common.dependents import dependents
 from kubevitals.cluster.subjects import key_of, subject_of
 from kubevitals.cluster.tracking import NEVER
 from kubevitals.cluster.view import Cluster, derived

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from kubevitals.checks.api import ADVICE, BRIEF, CONCLUSIVE, CRITICAL, LONG, WARNING, Cause, Finding, check
-from kubevitals.checks.names import namespaces_with, similar_name
-from kubevitals.checks.patches import replacing
+from kubevitals.checks.common.names import namespaces_with, similar_name
+from kubevitals.checks.common.patches import replacing
 from kubevitals.checks.services.outages import outage
 from kubevitals.checks.services.ports import unresolved_ports
 from kubevitals.cluster.view import Cluster

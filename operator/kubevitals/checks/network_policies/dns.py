@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from ipaddress import IPv4Network, ip_network
 
 from kubevitals.checks.api import ADVICE, CONCLUSIVE, WARNING, Finding, check
+from kubevitals.checks.common.patches import appending
 from kubevitals.checks.network_policies.peers import NAME_LABEL
 from kubevitals.checks.network_policies.reach import governed_by, policies_on
-from kubevitals.checks.patches import appending
 from kubevitals.cluster.view import Cluster, derived
 from kubevitals.kinds.base import Labels
 from kubevitals.kinds.namespaces import Namespace

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from kubevitals.checks.api import ADVICE, BRIEF, WARNING, Finding, check
+from kubevitals.checks.common.selection import matches_elsewhere, matches_nothing, near_miss
 from kubevitals.checks.network_policies.reach import governed_by
-from kubevitals.checks.selection import matches_elsewhere, matches_nothing, near_miss
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import Record
 from kubevitals.kinds.namespaces import Namespace

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kubevitals.checks.selection import pods_selected, selecting, workloads_selected
+from kubevitals.checks.common.selection import pods_selected, selecting, workloads_selected
 from kubevitals.cluster.subjects import subject_of
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import Labels, Record

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from kubevitals.checks.api import Cause
-from kubevitals.checks.names import similar_name
-from kubevitals.checks.selection import ready_endpoints, service_faults, workloads_selected
+from kubevitals.checks.common.names import similar_name
+from kubevitals.checks.common.selection import ready_endpoints, service_faults, workloads_selected
 from kubevitals.checks.services.ports import unresolved_ports
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.custom import ServiceReference

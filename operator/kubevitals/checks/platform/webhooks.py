@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from kubevitals.checks.api import ADVICE, BRIEF, CRITICAL, WARNING, Cause, Finding, check
+from kubevitals.checks.common.selection import service_faults
 from kubevitals.checks.platform.backends import Outage, named, outage_of
 from kubevitals.checks.platform.calls import failed_call
-from kubevitals.checks.selection import service_faults
 from kubevitals.cluster.view import Cluster, derived
 from kubevitals.kinds.base import Record
 from kubevitals.kinds.custom import Definition, ServiceReference

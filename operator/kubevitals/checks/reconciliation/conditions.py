@@ -16,8 +16,8 @@ from kubevitals.checks.api import (
     check,
     latest,
 )
-from kubevitals.checks.dependents import dependents
-from kubevitals.checks.obstacles import not_serving, outside_obstacles
+from kubevitals.checks.common.dependents import dependents
+from kubevitals.checks.common.obstacles import not_serving, outside_obstacles
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import Record
 from kubevitals.kinds.batch import CronJob, Job

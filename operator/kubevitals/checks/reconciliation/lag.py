@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from kubevitals.checks.api import BRIEF, CONCLUSIVE, PATIENT, WARNING, Cause, Finding, check
-from kubevitals.checks.controllers import CONTROL_PLANE, controller_behind
+from kubevitals.checks.common.controllers import CONTROL_PLANE, controller_behind
 from kubevitals.checks.standing import lags
 from kubevitals.cluster.tracking import NEVER
 from kubevitals.cluster.view import Cluster, derived

@@ -6,8 +6,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from kubevitals.checks.api import BRIEF, CONCLUSIVE, PATIENT, WARNING, Cause, Finding, check
-from kubevitals.checks.obstacles import outside_obstacles
-from kubevitals.checks.patches import patching
+from kubevitals.checks.common.obstacles import outside_obstacles
+from kubevitals.checks.common.patches import patching
 from kubevitals.checks.scheduling.constraints import Constraint, untolerated
 from kubevitals.checks.scheduling.neighbours import Apart, HostPort, neighbour_constraints
 from kubevitals.checks.scheduling.node_traits import trait_constraints

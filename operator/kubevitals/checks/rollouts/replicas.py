@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from kubevitals.checks.api import ADVICE, CRITICAL, LONG, WARNING, Cause, Finding, check, earliest, latest
+from kubevitals.checks.common.obstacles import declared_patience, obstacles_of
 from kubevitals.checks.containers.loops import loops_of
-from kubevitals.checks.obstacles import declared_patience, obstacles_of
 from kubevitals.checks.standing import lags
 from kubevitals.cluster.subjects import Fleet, fleet_of
 from kubevitals.cluster.view import Cluster

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from kubevitals.checks.api import AT_ONCE, CONCLUSIVE, CRITICAL, PATIENT, WARNING, Finding, check, latest
+from kubevitals.checks.common.obstacles import declared_patience, outside_obstacles
 from kubevitals.checks.containers.victims import CREATE_REASONS, PULL_REASONS
-from kubevitals.checks.obstacles import declared_patience, outside_obstacles
 from kubevitals.checks.rollouts.replicas import short_of_replicas
 from kubevitals.checks.standing import lags
 from kubevitals.cluster.subjects import fleet_of

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from kubevitals.checks.api import BRIEF, CONCLUSIVE, CRITICAL, LONG, WARNING, Cause, Finding, check
-from kubevitals.checks.names import namespaces_with, similar_name
-from kubevitals.checks.patches import replacing
+from kubevitals.checks.common.names import namespaces_with, similar_name
+from kubevitals.checks.common.patches import replacing
 from kubevitals.checks.routes.listeners import Refusal, listeners_named, refusal, takes_kind
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import Condition

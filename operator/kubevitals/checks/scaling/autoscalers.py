@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from kubevitals.checks.api import ADVICE, BRIEF, CONCLUSIVE, LONG, PATIENT, WARNING, Cause, Finding, check, latest
-from kubevitals.checks.names import similar_name
-from kubevitals.checks.obstacles import not_serving
+from kubevitals.checks.common.names import similar_name
+from kubevitals.checks.common.obstacles import not_serving
 from kubevitals.checks.scaling.metrics import metrics_fault
 from kubevitals.checks.scaling.targets import SCALABLE, by_target, is_off, kind_of, target_of
 from kubevitals.cluster.view import Cluster

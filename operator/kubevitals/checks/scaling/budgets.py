@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from kubevitals.checks.api import ADVICE, AT_ONCE, CONCLUSIVE, PATIENT, WARNING, Cause, Finding, check, earliest, latest
-from kubevitals.checks.obstacles import not_serving
-from kubevitals.checks.patches import patching
+from kubevitals.checks.common.obstacles import not_serving
+from kubevitals.checks.common.patches import patching
+from kubevitals.checks.common.selection import matches_nothing, mending, namesake_of, near_miss, pods_selected
 from kubevitals.checks.scaling.overlaps import budgets_covering, overlap
-from kubevitals.checks.selection import matches_nothing, mending, namesake_of, near_miss, pods_selected
 from kubevitals.cluster.subjects import subject_of
 from kubevitals.cluster.view import Cluster, derived
 from kubevitals.kinds.nodes import Node

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from kubevitals.checks.api import CONCLUSIVE, Cause, Finding, earliest, latest
-from kubevitals.checks.obstacles import not_serving
+from kubevitals.checks.common.obstacles import not_serving
 from kubevitals.checks.scaling.targets import is_off, target_of
 from kubevitals.cluster.subjects import fleet_of
 from kubevitals.cluster.view import Cluster, derived

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from kubevitals.checks.api import BRIEF, Finding, latest
-from kubevitals.checks.selection import selecting
+from kubevitals.checks.common.selection import selecting
 from kubevitals.cluster.subjects import subject_of
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.pods import Pod

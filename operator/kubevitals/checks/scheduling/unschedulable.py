@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from kubevitals.checks.api import BRIEF, CRITICAL, LONG, PATIENT, WARNING, Cause, Finding, check, earliest, latest
-from kubevitals.checks.names import similar_name
-from kubevitals.checks.obstacles import outside_obstacles
+from kubevitals.checks.common.names import similar_name
+from kubevitals.checks.common.obstacles import outside_obstacles
 from kubevitals.checks.scheduling.constraints import Obstacle
 from kubevitals.checks.scheduling.deciding import deciding_obstacle
 from kubevitals.checks.scheduling.former_pods import pods_unplaced

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kubevitals.checks.api import ADVICE, CONCLUSIVE, PATIENT, WARNING, Finding, check
-from kubevitals.checks.patches import patching
+from kubevitals.checks.common.patches import patching
 from kubevitals.checks.services.members import members_of
 from kubevitals.checks.services.selectors import selects_pods
 from kubevitals.cluster.view import Cluster

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kubevitals.checks.api import ADVICE, LONG, WARNING, Finding, check
-from kubevitals.checks.selection import pods_selected
+from kubevitals.checks.common.selection import pods_selected
 from kubevitals.cluster.view import Cluster, derived
 from kubevitals.kinds.nodes import Node
 from kubevitals.kinds.services import Service

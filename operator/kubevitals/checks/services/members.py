@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from kubevitals.checks.selection import pods_selected, slices_of, subjects_selected
+from kubevitals.checks.common.selection import pods_selected, slices_of, subjects_selected
 from kubevitals.cluster.subjects import key_of, subject_of
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import Record

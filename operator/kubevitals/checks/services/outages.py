@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from kubevitals.checks.api import ADVICE, CRITICAL, LONG, Cause, Finding, check, earliest, latest
-from kubevitals.checks.obstacles import declared_patience, not_serving
-from kubevitals.checks.selection import (
+from kubevitals.checks.common.obstacles import declared_patience, not_serving
+from kubevitals.checks.common.selection import (
     Difference,
     closest_miss,
     pods_selected,
@@ -13,7 +13,7 @@ from kubevitals.checks.selection import (
     subjects_selected,
     unanswered_since,
 )
-from kubevitals.checks.selection.matching import ADDED_BY_CONTROLLERS, POD_INDEX, POD_NAME
+from kubevitals.checks.common.selection.matching import ADDED_BY_CONTROLLERS, POD_INDEX, POD_NAME
 from kubevitals.checks.services.dependants import dependants_of
 from kubevitals.checks.services.selectors import mismatch, selects_pods
 from kubevitals.cluster.view import Cluster

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kubevitals.checks.api import ADVICE, CONCLUSIVE, CRITICAL, WARNING, Finding, check
-from kubevitals.checks.patches import replacing
+from kubevitals.checks.common.patches import replacing
 from kubevitals.checks.services.members import Member, members_of
 from kubevitals.checks.services.selectors import selects_pods
 from kubevitals.cluster.view import Cluster

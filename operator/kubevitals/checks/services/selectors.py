@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from kubevitals.checks.api import ADVICE, CONCLUSIVE, CRITICAL, PATIENT, Finding, check
-from kubevitals.checks.patches import replacing
-from kubevitals.checks.selection import (
+from kubevitals.checks.common.patches import replacing
+from kubevitals.checks.common.selection import (
     Difference,
     NearMiss,
     closest_miss,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kubevitals.checks.api import ADVICE, Finding, check
-from kubevitals.checks.patches import patching
+from kubevitals.checks.common.patches import patching
 from kubevitals.checks.storage.users import maker_of, ordinal_of, pods_using, scaled_past, workloads_naming
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.pods import Pod

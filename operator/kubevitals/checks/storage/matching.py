@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from kubevitals.checks.api import BRIEF, CONCLUSIVE, Cause, Finding
-from kubevitals.checks.patches import patching
+from kubevitals.checks.common.patches import patching
 from kubevitals.cluster.view import Cluster, derived
 from kubevitals.kinds.quantity import amount
 from kubevitals.kinds.storage import Claim, PersistentVolume

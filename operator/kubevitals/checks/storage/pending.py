@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from kubevitals.checks.alike import Alike
 from kubevitals.checks.api import (
     ADVICE,
     BRIEF,
@@ -15,6 +14,7 @@ from kubevitals.checks.api import (
     earliest,
     latest,
 )
+from kubevitals.checks.common.alike import Alike
 from kubevitals.checks.storage import matching
 from kubevitals.checks.storage.provisioning import NO_SUCH_CLASS, provisioner_fault, source_fault
 from kubevitals.checks.storage.users import maker_of, off_on_purpose, pods_using

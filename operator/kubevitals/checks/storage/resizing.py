@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from kubevitals.checks.alike import Alike
 from kubevitals.checks.api import ADVICE, BRIEF, LONG, PATIENT, WARNING, Finding, check, earliest, latest
+from kubevitals.checks.common.alike import Alike
 from kubevitals.checks.storage.drivers import quoted
 from kubevitals.checks.storage.users import off_on_purpose, pods_using
 from kubevitals.cluster.view import Cluster

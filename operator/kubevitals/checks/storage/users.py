@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from kubevitals.checks.selection.matching import WORKLOAD_KINDS
+from kubevitals.checks.common.selection.matching import WORKLOAD_KINDS
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.batch import Job
 from kubevitals.kinds.pods import Pod

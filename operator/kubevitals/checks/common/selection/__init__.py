@@ -1,9 +1,9 @@
 """What a label selector matches, what it was meant to match, and who answers for a Service."""
 
-from kubevitals.checks.selection.differences import Difference
-from kubevitals.checks.selection.endpoints import ready_endpoints, service_faults, slices_of, unanswered_since
-from kubevitals.checks.selection.holders import selecting, services_selecting
-from kubevitals.checks.selection.matching import (
+from kubevitals.checks.common.selection.differences import Difference
+from kubevitals.checks.common.selection.endpoints import ready_endpoints, service_faults, slices_of, unanswered_since
+from kubevitals.checks.common.selection.holders import selecting, services_selecting
+from kubevitals.checks.common.selection.matching import (
     matches_elsewhere,
     matches_nothing,
     namesake_of,
@@ -11,8 +11,8 @@ from kubevitals.checks.selection.matching import (
     subjects_selected,
     workloads_selected,
 )
-from kubevitals.checks.selection.near_misses import NearMiss, closest_miss, near_miss
-from kubevitals.checks.selection.remedies import mending
+from kubevitals.checks.common.selection.near_misses import NearMiss, closest_miss, near_miss
+from kubevitals.checks.common.selection.remedies import mending
 
 __all__ = [
     "Difference",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from kubevitals.checks.api import Cause, latest
-from kubevitals.checks.selection.matching import pods_selected
+from kubevitals.checks.common.selection.matching import pods_selected
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.services import EndpointSlice, Service
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from kubevitals.checks.api import LONG, Cause
-from kubevitals.checks.obstacles import not_serving
+from kubevitals.checks.common.obstacles import not_serving
 from kubevitals.cluster.subjects import fleet_of
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import Record

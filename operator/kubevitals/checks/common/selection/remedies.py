@@ -1,7 +1,7 @@
 """How to mend a selector that has a near miss."""
 
-from kubevitals.checks.patches import patching
-from kubevitals.checks.selection.near_misses import NearMiss
+from kubevitals.checks.common.patches import patching
+from kubevitals.checks.common.selection.near_misses import NearMiss
 from kubevitals.kinds.base import Record
 from kubevitals.kinds.batch import Job
 from kubevitals.kinds.pods import Pod

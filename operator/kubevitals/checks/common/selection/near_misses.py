@@ -7,8 +7,13 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
-from kubevitals.checks.selection.differences import Bearer, Comparison, Difference, compare, compare_values
-from kubevitals.checks.selection.matching import WORKLOAD_KINDS, has_own_template, pods_selected, without_template
+from kubevitals.checks.common.selection.differences import Bearer, Comparison, Difference, compare, compare_values
+from kubevitals.checks.common.selection.matching import (
+    WORKLOAD_KINDS,
+    has_own_template,
+    pods_selected,
+    without_template,
+)
 from kubevitals.cluster.subjects import key_of, subject_of
 from kubevitals.cluster.view import Cluster, derived
 from kubevitals.kinds.base import Record

@@ -1,0 +1,1 @@
+"""What checks of several topics are built from. It holds no check."""
