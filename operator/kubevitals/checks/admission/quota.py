@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 
-from kubevitals.checks.admission.refusals import Refusal, may_be_refused, missing_from, refusal_of, severity_for
+from kubevitals.checks.admission.refusals import Refusal, may_be_refused, missing_from, refusal_of
 from kubevitals.checks.api import BRIEF, CONCLUSIVE, LONG, PATIENT, WARNING, Finding, check, latest
 from kubevitals.checks.common.patches import patching
+from kubevitals.checks.common.pods import severity_for
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import Meta, Record

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from kubevitals.checks.api import CRITICAL, WARNING, earliest, latest
+from kubevitals.checks.api import earliest, latest
 from kubevitals.cluster.subjects import Fleet, dependents_of
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import Condition, Record
@@ -17,7 +17,6 @@ from kubevitals.kinds.batch import CronJob, Job
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.storage import Claim
 from kubevitals.kinds.workloads import DaemonSet, Deployment, Replicated
-from kubevitals.model.report import Severity
 
 _ANSWER = re.compile(r".*?(?:\" is (?:forbidden|invalid): |(?=admission webhook \"|failed calling webhook \"))", re.S)
 _PREAMBLE = re.compile(r".*?(?:Error creating(?: job)?|failed error): ", re.S)
@@ -65,10 +64,6 @@ def may_be_refused(fleet: Fleet) -> bool:
     if isinstance(subject, Deployment):
         return subject.status.replicas < subject.desired or subject.rolling
     return any(missing_from(each) > 0 for each in (subject, *fleet.controllers))
-
-
-def severity_for(fleet: Fleet) -> Severity:
-    return WARNING if fleet.ready else CRITICAL
 
 
 def refusal_of(fleet: Fleet, cluster: Cluster) -> Refusal | None:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from kubevitals.checks.admission.quota import is_about_quota
-from kubevitals.checks.admission.refusals import Refusal, may_be_refused, refusal_of, severity_for, webhooks_unreached
+from kubevitals.checks.admission.refusals import Refusal, may_be_refused, refusal_of, webhooks_unreached
 from kubevitals.checks.api import BRIEF, CONCLUSIVE, WARNING, Cause, Finding, check
+from kubevitals.checks.common.pods import severity_for
 from kubevitals.checks.platform.webhooks import configurations_with, failing_webhooks
 from kubevitals.checks.scheduling.turned_away import turned_away
 from kubevitals.cluster.subjects import Fleet

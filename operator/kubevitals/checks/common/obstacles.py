@@ -1,7 +1,6 @@
 """The suspects for a workload whose pods are missing or unready, shared by every symptom of that."""
 
 from collections.abc import Iterable
-from datetime import timedelta
 
 from kubevitals.checks.api import Cause
 from kubevitals.cluster.subjects import Fleet
@@ -9,7 +8,6 @@ from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import Record
 from kubevitals.kinds.nodes import Node
 from kubevitals.kinds.pods import Pod
-from kubevitals.kinds.podspec import PodSpec
 from kubevitals.kinds.storage import Claim
 from kubevitals.kinds.workloads import StatefulSet
 
@@ -59,13 +57,3 @@ def _claims_of_next_pod(statefulset: StatefulSet, fleet: Fleet, cluster: Cluster
 def not_serving(workload: Record) -> list[Cause]:
     """For something that depends on a workload: whatever keeps that from serving, specific or not."""
     return [Cause(workload), Cause(workload, "replicas-unavailable", "rollout-stalled")]
-
-
-def declared_patience(spec: PodSpec) -> timedelta:
-    """How long the pod's own probes say that it may take to become ready."""
-    waits = [
-        (each.startup_probe.allowance_seconds if each.startup_probe else 0)
-        + (each.readiness_probe.initial_delay_seconds if each.readiness_probe else 0)
-        for each in spec.running_containers
-    ]
-    return timedelta(seconds=max(waits, default=0))

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from kubevitals.checks.common.pods import awaits_volumes, status_is_current
 from kubevitals.checks.containers.needs import Need, needs_of
-from kubevitals.checks.containers.victims import containers_of, status_is_current
-from kubevitals.checks.storage.users import awaits_volumes
+from kubevitals.checks.containers.victims import containers_of
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.accounts import ServiceAccount

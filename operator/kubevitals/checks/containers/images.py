@@ -6,12 +6,12 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from kubevitals.checks.api import BRIEF, CONCLUSIVE, CRITICAL, PATIENT, Finding, check, earliest
+from kubevitals.checks.common.pods import has_unready_pods
 from kubevitals.checks.containers.victims import (
     PULL_REASONS,
     Impact,
     Victim,
     grouped,
-    has_unready_pods,
     in_pods,
     newest,
     suspects,

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from kubevitals.checks.api import ADVICE, AT_ONCE, BRIEF, CONCLUSIVE, LONG, WARNING, Finding, earliest
+from kubevitals.checks.common.pods import status_is_current
 from kubevitals.checks.containers.victims import (
     CREATE_REASONS,
     PULL_REASONS,
@@ -16,7 +17,6 @@ from kubevitals.checks.containers.victims import (
     in_job,
     in_pods,
     newest,
-    status_is_current,
     suspects,
 )
 from kubevitals.cluster.subjects import Fleet

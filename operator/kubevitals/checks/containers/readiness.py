@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from kubevitals.checks.api import BRIEF, CRITICAL, PATIENT, Finding, check, earliest, latest
+from kubevitals.checks.common.pods import has_unready_pods, status_is_current
 from kubevitals.checks.containers.loops import loops_of
 from kubevitals.checks.containers.probes import answer, question
 from kubevitals.checks.containers.victims import (
@@ -11,12 +12,10 @@ from kubevitals.checks.containers.victims import (
     Victim,
     containers_of,
     grouped,
-    has_unready_pods,
     in_job,
     in_pods,
     newest,
     rollout_patience,
-    status_is_current,
     suspects,
 )
 from kubevitals.cluster.subjects import Fleet

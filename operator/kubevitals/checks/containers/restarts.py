@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from kubevitals.checks.api import CRITICAL, LONG, Finding, check, earliest
+from kubevitals.checks.common.pods import status_is_current
 from kubevitals.checks.containers.exits import account_of
 from kubevitals.checks.containers.loops import START_ERRORS, Killer, Loop, loops_of, may_have_died
 from kubevitals.checks.containers.probes import answer, question
@@ -14,7 +15,6 @@ from kubevitals.checks.containers.victims import (
     in_pods,
     newest,
     rollout_patience,
-    status_is_current,
     suspects,
 )
 from kubevitals.cluster.subjects import Fleet

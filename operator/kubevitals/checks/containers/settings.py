@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from kubevitals.checks.api import CONCLUSIVE, CRITICAL, PATIENT, Finding, check, earliest
+from kubevitals.checks.common.pods import has_unready_pods
 from kubevitals.checks.containers.victims import (
     CREATE_REASONS,
     Impact,
     Victim,
     grouped,
-    has_unready_pods,
     in_pods,
     newest,
     runtime_words,

@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from typing import NamedTuple, TypeVar
 
 from kubevitals.checks.api import CRITICAL, LONG, WARNING, Cause, latest
+from kubevitals.checks.common.pods import status_is_current
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.events import Event
-from kubevitals.kinds.nodes import Node
 from kubevitals.kinds.pods import ContainerStatus, Pod, Waiting
 from kubevitals.kinds.podspec import Container
 from kubevitals.kinds.workloads import DaemonSet, Deployment, ReplicaSet, StatefulSet
@@ -84,18 +84,8 @@ class Victim(NamedTuple):
         return kubectl(self.pod.namespace, "logs", self.pod.name, "-c", self.container.name, *flags)
 
 
-def has_unready_pods(fleet: Fleet) -> bool:
-    return bool(fleet.unready)
-
-
 def in_job(pod: Pod) -> bool:
     return pod.metadata.controller is not None and pod.metadata.controller.kind == "Job"
-
-
-def status_is_current(pod: Pod, cluster: Cluster) -> bool:
-    """False on a node that is not ready, where the last word of the kubelet proves nothing."""
-    node = cluster.seen.get(Node, "", pod.node) if pod.node else None
-    return node is None or node.ready
 
 
 def containers_of(pod: Pod) -> Iterator[Victim]:

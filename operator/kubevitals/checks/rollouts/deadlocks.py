@@ -8,12 +8,12 @@ from typing import NamedTuple
 from kubevitals.checks.api import BRIEF, CONCLUSIVE, PATIENT, WARNING, Cause, Finding, check
 from kubevitals.checks.common.obstacles import outside_obstacles
 from kubevitals.checks.common.patches import patching
+from kubevitals.checks.common.pods import awaits_volumes, past_mounting
 from kubevitals.checks.scheduling.constraints import Constraint, untolerated
 from kubevitals.checks.scheduling.neighbours import Apart, HostPort, neighbour_constraints
 from kubevitals.checks.scheduling.node_traits import trait_constraints
 from kubevitals.checks.scheduling.room import size_constraints
 from kubevitals.checks.scheduling.volumes import volume_constraints
-from kubevitals.checks.storage.users import awaits_volumes, past_mounting
 from kubevitals.cluster.subjects import Fleet, fleet_of
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.nodes import Node

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from kubevitals.checks.api import ADVICE, CRITICAL, LONG, WARNING, Cause, Finding, check, earliest, latest
-from kubevitals.checks.common.obstacles import declared_patience, obstacles_of
+from kubevitals.checks.common.obstacles import obstacles_of
+from kubevitals.checks.common.pods import declared_patience, node_of
 from kubevitals.checks.containers.loops import loops_of
 from kubevitals.checks.standing import lags
 from kubevitals.cluster.subjects import Fleet, fleet_of
 from kubevitals.cluster.view import Cluster
-from kubevitals.kinds.nodes import Node
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.workloads import DaemonSet, Deployment, Replicated, StatefulSet
 from kubevitals.model.text import counted, kubectl, listed
@@ -75,7 +75,7 @@ def _ready_between_restarts(fleet: Fleet, cluster: Cluster) -> set[str]:
 
 
 def _node_in_transit(pod: Pod, cluster: Cluster) -> bool:
-    node = cluster.seen.get(Node, "", pod.node) if pod.node else None
+    node = node_of(pod, cluster)
     return node is not None and (node.deleting or (node.withdrawn and not node.ready))
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from kubevitals.checks.api import ADVICE, BRIEF, CONCLUSIVE, LONG, WARNING, Finding, check, latest
-from kubevitals.checks.common.obstacles import declared_patience, obstacles_of
+from kubevitals.checks.common.obstacles import obstacles_of
+from kubevitals.checks.common.pods import declared_patience
 from kubevitals.checks.rollouts.replicas import only_gated, still_pending
 from kubevitals.checks.standing import lags
 from kubevitals.cluster.subjects import fleet_of

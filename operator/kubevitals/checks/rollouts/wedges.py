@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from kubevitals.checks.api import AT_ONCE, CONCLUSIVE, CRITICAL, PATIENT, WARNING, Finding, check, latest
-from kubevitals.checks.common.obstacles import declared_patience, outside_obstacles
+from kubevitals.checks.common.obstacles import outside_obstacles
+from kubevitals.checks.common.pods import declared_patience
 from kubevitals.checks.containers.victims import CREATE_REASONS, PULL_REASONS
 from kubevitals.checks.rollouts.replicas import short_of_replicas
 from kubevitals.checks.standing import lags

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from kubevitals.checks.api import ADVICE, Finding, check
+from kubevitals.checks.common.pods import node_of
 from kubevitals.checks.scheduling.constraints import names, selects
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
@@ -20,7 +21,7 @@ def _on_every_node(fleet: Fleet) -> bool:
 
 
 def _placed(fleet: Fleet, cluster: Cluster) -> list[tuple[Pod, Node]]:
-    return [(pod, node) for pod in fleet.pods if pod.node and (node := cluster.seen.get(Node, "", pod.node))]
+    return [(pod, node) for pod in fleet.pods if (node := node_of(pod, cluster))]
 
 
 def _chooses_nodes(fleet: Fleet) -> bool:

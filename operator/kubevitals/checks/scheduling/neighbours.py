@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from kubevitals.checks.common.pods import node_of
 from kubevitals.checks.scheduling.constraints import Constraint, Obstacle, names, on_offer
 from kubevitals.checks.scheduling.room import holds_a_place
 from kubevitals.cluster.subjects import subject_of
@@ -40,7 +41,7 @@ def _looks_into(term: PodAffinityTerm, home: str, namespace: str, cluster: Clust
 
 
 def _domains(pods: Iterable[Pod], key: str, cluster: Cluster) -> Domains:
-    homes = ((cluster.seen.get(Node, "", pod.node), pod) for pod in pods if holds_a_place(pod))
+    homes = ((node_of(pod, cluster), pod) for pod in pods if holds_a_place(pod))
     return {node.metadata.labels[key]: pod for node, pod in homes if node and key in node.metadata.labels}
 
 

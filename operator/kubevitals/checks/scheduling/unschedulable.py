@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
-from kubevitals.checks.api import BRIEF, CRITICAL, LONG, PATIENT, WARNING, Cause, Finding, check, earliest, latest
+from kubevitals.checks.api import BRIEF, LONG, PATIENT, WARNING, Cause, Finding, check, earliest, latest
 from kubevitals.checks.common.names import similar_name
 from kubevitals.checks.common.obstacles import outside_obstacles
+from kubevitals.checks.common.pods import severity_for
 from kubevitals.checks.scheduling.constraints import Obstacle
 from kubevitals.checks.scheduling.deciding import deciding_obstacle
 from kubevitals.checks.scheduling.former_pods import pods_unplaced
@@ -100,7 +101,7 @@ def pods_find_a_node(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]:
         remedy=obstacle.remedy,
         field=fleet.path(obstacle.field) if obstacle.field else "",
         since=since,
-        severity=WARNING if fleet.ready else CRITICAL,
+        severity=severity_for(fleet),
         hold=_patience(newest, cluster) if judged else LONG,
         causes=causes,
     )
@@ -161,7 +162,7 @@ def pinned_node_exists(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]:
             f'nodeName binds the pods to node "{name}", which does not exist.' + (f' "{near}" does.' if near else ""),
             remedy="Correct nodeName, or remove it and let the scheduler choose.",
             field=fleet.path("nodeName"),
-            severity=WARNING if fleet.ready else CRITICAL,
+            severity=severity_for(fleet),
             hold=BRIEF,
         )
 
@@ -176,6 +177,6 @@ def pods_fit_their_node(fleet: Fleet, cluster: Cluster) -> Iterator[Finding]:
             remedy="Remove nodeName, or make the pod fit that node." if pinned else "Make the pod fit that node.",
             field=fleet.path("nodeName") if pinned else "",
             since=refusal.since,
-            severity=WARNING if fleet.ready else CRITICAL,
+            severity=severity_for(fleet),
             hold=BRIEF,
         )

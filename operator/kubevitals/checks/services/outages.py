@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from kubevitals.checks.api import ADVICE, CRITICAL, LONG, Cause, Finding, check, earliest, latest
-from kubevitals.checks.common.obstacles import declared_patience, not_serving
+from kubevitals.checks.common.obstacles import not_serving
+from kubevitals.checks.common.pods import declared_patience
 from kubevitals.checks.common.selection import (
     Difference,
     closest_miss,

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kubevitals.checks.api import BRIEF, CRITICAL, PATIENT, WARNING, Cause, Finding, check, earliest, latest
-from kubevitals.checks.containers.victims import has_unready_pods
-from kubevitals.checks.storage.users import awaits_volumes, past_mounting, pods_using
+from kubevitals.checks.api import BRIEF, CRITICAL, PATIENT, Cause, Finding, check, earliest, latest
+from kubevitals.checks.common.pods import awaits_volumes, has_unready_pods, past_mounting, severity_for
+from kubevitals.checks.storage.users import pods_using
 from kubevitals.cluster.subjects import Fleet, key_of, subject_of
 from kubevitals.cluster.view import Cluster, derived
 from kubevitals.kinds.nodes import Node
@@ -110,7 +110,7 @@ def _conflict(fleet: Fleet, contest: _Contest, stuck: list[Pod], cluster: Cluste
         field=fleet.path(f"volumes[{volume}].persistentVolumeClaim.claimName") if volume else "",
         # The deletion time of a pod is the end of its grace period.
         since=latest([since, holder.metadata.deleted]),
-        severity=WARNING if fleet.ready else CRITICAL,
+        severity=severity_for(fleet),
         hold=PATIENT if holder.deleting else BRIEF,
         causes=causes,
     )

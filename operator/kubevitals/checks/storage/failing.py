@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from kubevitals.checks.api import CONCLUSIVE, CRITICAL, PATIENT, WARNING, Cause, Finding, check, earliest
 from kubevitals.checks.common.obstacles import outside_obstacles
-from kubevitals.checks.containers.victims import Impact, has_unready_pods, in_pods
+from kubevitals.checks.common.pods import awaits_volumes, has_unready_pods, past_mounting
+from kubevitals.checks.containers.victims import Impact, in_pods
 from kubevitals.checks.storage.drivers import quoted
-from kubevitals.checks.storage.users import awaits_volumes, past_mounting, pods_using
+from kubevitals.checks.storage.users import pods_using
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.events import Event

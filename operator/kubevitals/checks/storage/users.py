@@ -9,8 +9,6 @@ from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.storage import Claim
 from kubevitals.kinds.workloads import StatefulSet, Workload
 
-_NOT_BEGUN = ("ContainerCreating", "PodInitializing")
-
 
 def _by_claim_in_use(pod: Pod) -> Sequence[str]:
     return () if pod.finished else pod.claim_names
@@ -63,17 +61,3 @@ def off_on_purpose(claim: Claim, cluster: Cluster) -> bool:
     if maker := maker_of(claim, cluster):
         idle.append(scaled_past(claim, maker))
     return bool(idle) and all(idle)
-
-
-def awaits_volumes(pod: Pod) -> bool:
-    """Whether the pod is placed but none of its containers has been tried, as is so until every volume is mounted."""
-    status = pod.status
-    if not pod.node or status.phase != "Pending":
-        return False
-    containers = status.init_container_statuses + status.container_statuses
-    return all(each.state.waiting and each.state.waiting.reason in _NOT_BEGUN for each in containers)
-
-
-def past_mounting(pod: Pod, cluster: Cluster) -> bool:
-    """Whether the kubelet has gone on to the sandbox or the images, which a pod's status does not show."""
-    return bool(cluster.events(pod, "Pulling", "FailedCreatePodSandBox"))

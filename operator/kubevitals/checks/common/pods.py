@@ -1,0 +1,55 @@
+"""What checks of several topics ask about a pod, or about the pods of a fleet."""
+
+from datetime import timedelta
+
+from kubevitals.checks.api import CRITICAL, WARNING
+from kubevitals.cluster.subjects import Fleet
+from kubevitals.cluster.view import Cluster
+from kubevitals.kinds.nodes import Node
+from kubevitals.kinds.pods import Pod
+from kubevitals.kinds.podspec import PodSpec
+from kubevitals.model.report import Severity
+
+_NOT_BEGUN = ("ContainerCreating", "PodInitializing")
+
+
+def has_unready_pods(fleet: Fleet) -> bool:
+    return bool(fleet.unready)
+
+
+def node_of(pod: Pod, cluster: Cluster) -> Node | None:
+    return cluster.seen.get(Node, "", pod.node) if pod.node else None
+
+
+def status_is_current(pod: Pod, cluster: Cluster) -> bool:
+    """False on a node that is not ready, where the last word of the kubelet proves nothing."""
+    node = node_of(pod, cluster)
+    return node is None or node.ready
+
+
+def severity_for(fleet: Fleet) -> Severity:
+    return WARNING if fleet.ready else CRITICAL
+
+
+def declared_patience(spec: PodSpec) -> timedelta:
+    """How long the pod's own probes say that it may take to become ready."""
+    waits = [
+        (each.startup_probe.allowance_seconds if each.startup_probe else 0)
+        + (each.readiness_probe.initial_delay_seconds if each.readiness_probe else 0)
+        for each in spec.running_containers
+    ]
+    return timedelta(seconds=max(waits, default=0))
+
+
+def awaits_volumes(pod: Pod) -> bool:
+    """Whether the pod is placed but none of its containers has been tried, as is so until every volume is mounted."""
+    status = pod.status
+    if not pod.node or status.phase != "Pending":
+        return False
+    containers = status.init_container_statuses + status.container_statuses
+    return all(each.state.waiting and each.state.waiting.reason in _NOT_BEGUN for each in containers)
+
+
+def past_mounting(pod: Pod, cluster: Cluster) -> bool:
+    """Whether the kubelet has gone on to the sandbox or the images, which a pod's status does not show."""
+    return bool(cluster.events(pod, "Pulling", "FailedCreatePodSandBox"))
