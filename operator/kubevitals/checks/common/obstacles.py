@@ -21,8 +21,12 @@ def outside_obstacles(pods: Iterable[Pod], cluster: Cluster) -> list[Cause]:
             nodes[pod.node] = None
         if pod.status.phase == "Pending":
             claims.update(dict.fromkeys((pod.namespace, name) for name in pod.claim_names))
-    causes = [Cause(node, "node-not-ready") for name in nodes if (node := cluster.seen.get(Node, "", name))]
-    return [*causes, *_faults_of_claims(claims, cluster)]
+    return [*faults_of_nodes(nodes, cluster), *_faults_of_claims(claims, cluster)]
+
+
+def faults_of_nodes(names: Iterable[str], cluster: Cluster) -> list[Cause]:
+    nodes = filter(None, (cluster.seen.get(Node, "", name) for name in dict.fromkeys(names)))
+    return [Cause(each, "node-not-ready") for each in nodes]
 
 
 def _faults_of_claims(places: Iterable[tuple[str, str]], cluster: Cluster) -> list[Cause]:

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from kubevitals.checks.api import BRIEF, CRITICAL, LONG, PATIENT, WARNING, Cause, Finding, check, latest
+from kubevitals.checks.api import BRIEF, CRITICAL, LONG, PATIENT, WARNING, Finding, check, latest
+from kubevitals.checks.common.obstacles import faults_of_nodes
 from kubevitals.checks.scheduling.deciding import deciding_obstacle
 from kubevitals.checks.scheduling.former_pods import pods_lost
 from kubevitals.checks.scheduling.unschedulable import waiting_for_a_node
 from kubevitals.cluster.subjects import Fleet, subject_of
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.batch import CronJob, Job
-from kubevitals.kinds.nodes import Node
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.workloads import Replicated
 from kubevitals.model.text import clipped
@@ -132,12 +132,11 @@ def _preemption(fleet: Fleet, loss: Loss, cluster: Cluster) -> Finding:
 
 def _eviction(fleet: Fleet, loss: Loss, cluster: Cluster) -> Finding:
     if shortage := _NODE_SHORTAGE.search(loss.told):
-        node = cluster.seen.get(Node, "", loss.node)
         return Finding(
             "Pods keep being evicted",
             f"Its pods keep being evicted because their node runs short ({shortage[1] or shortage[2]}).",
             remedy="Request as much as the pods use, since those that exceed their requests go first; or add capacity.",
-            causes=[Cause(node, "node-not-ready")] if node else [],
+            causes=faults_of_nodes([loss.node], cluster),
         )
     return Finding(
         "Pods keep being evicted",

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kubevitals.checks.api import BRIEF, CRITICAL, PATIENT, Cause, Finding, check, earliest, latest
+from kubevitals.checks.common.obstacles import faults_of_nodes
 from kubevitals.checks.common.pods import awaits_volumes, has_unready_pods, past_mounting, severity_for
 from kubevitals.checks.storage.users import pods_using
 from kubevitals.cluster.subjects import Fleet, key_of, subject_of
 from kubevitals.cluster.view import Cluster, derived
-from kubevitals.kinds.nodes import Node
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.storage import Claim, PersistentVolume
 from kubevitals.model.text import listed
@@ -95,9 +95,7 @@ def _conflict(fleet: Fleet, contest: _Contest, stuck: list[Pod], cluster: Cluste
     causes = [Cause(fleet.subject, "rollout-deadlock")]
     if holder.deleting:
         causes.append(Cause(holder, "pod-stuck-terminating", "finalizer-stuck"))
-    for name in dict.fromkeys([holder.node, *(pod.node for pod in stuck)]):
-        if node := cluster.seen.get(Node, "", name):
-            causes.append(Cause(node, "node-not-ready"))
+    causes += faults_of_nodes([holder.node, *(pod.node for pod in stuck)], cluster)
     if (first := next(iter(shut_out.values()))).name != stuck[0].name:
         causes.append(Cause(first, "volume-access-conflict"))
     volumes = {ref.claim_name: each.name for each in stuck[0].spec.volumes if (ref := each.persistent_volume_claim)}
