@@ -41,6 +41,10 @@ class Job(Workload):
         return self.spec.suspend
 
     @property
+    def at_rest(self) -> bool:
+        return self.idle or self.outcome is not None
+
+    @property
     def outcome(self) -> Condition | None:
         """Complete or Failed, once the Job has finished."""
         return next((c for c in self.status.conditions if c.true and c.type in ("Complete", "Failed")), None)

@@ -27,6 +27,11 @@ class Workload(Record):
         raise NotImplementedError
 
     @property
+    def at_rest(self) -> bool:
+        """It will make no pod as it stands: it is idle, or has finished."""
+        return self.idle
+
+    @property
     def selectable_labels(self) -> Labels:
         return self.template.metadata.labels
 

@@ -44,10 +44,8 @@ def missing_from(maker: Record) -> int:
             return maker.desired - maker.status.replicas or int(maker.rolling)
         case Replicated():
             return max(0, maker.desired - maker.status.replicas)
-        case Job():
-            return int(not maker.outcome and not maker.idle)
-        case CronJob():
-            return int(not maker.idle)
+        case Job() | CronJob():
+            return int(not maker.at_rest)
     return 0
 
 

@@ -7,7 +7,6 @@ from kubevitals.checks.api import ADVICE, Finding, check
 from kubevitals.checks.common.selection import services_selecting
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
-from kubevitals.kinds.batch import Job
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.podspec import Container, FieldRef, PodSpec
 from kubevitals.kinds.workloads import Workload
@@ -23,9 +22,7 @@ def _in_use(fleet: Fleet) -> bool:
     subject = fleet.subject
     if isinstance(subject, Pod):
         return not subject.finished and subject.metadata.controller is None
-    if isinstance(subject, Job) and subject.outcome:
-        return False
-    return isinstance(subject, Workload) and not subject.unreadable and not subject.idle
+    return isinstance(subject, Workload) and not subject.unreadable and not subject.at_rest
 
 
 def _written(fleet: Fleet) -> PodSpec:

@@ -7,7 +7,6 @@ from kubevitals.checks.common.selection import pods_selected, selecting, workloa
 from kubevitals.cluster.subjects import subject_of
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import Labels, Record
-from kubevitals.kinds.batch import Job
 from kubevitals.kinds.network_policies import NetworkPolicy
 
 
@@ -29,9 +28,8 @@ def governed_by(policy: NetworkPolicy, cluster: Cluster) -> Iterator[Governed]:
         if not pod.spec.host_network:
             yield Governed(subject, pod.metadata.labels)
     for each in workloads_selected(policy.pod_selector, policy.namespace, cluster):
-        off = each.idle or (isinstance(each, Job) and each.outcome)
         subject = subject_of(each, cluster)
-        if not (off or subject.target in with_pods or each.template.spec.host_network):
+        if not (each.at_rest or subject.target in with_pods or each.template.spec.host_network):
             yield Governed(subject, each.selectable_labels)
 
 

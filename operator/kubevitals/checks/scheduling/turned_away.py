@@ -38,7 +38,7 @@ def short_of_pods(fleet: Fleet) -> bool:
             return fleet.ready < subject.desired
         case Job() | CronJob():
             jobs = [each for each in (subject, *fleet.controllers) if isinstance(each, Job)]
-            return not fleet.ready and any(not job.outcome and not job.idle for job in jobs)
+            return not fleet.ready and any(not job.at_rest for job in jobs)
     return not fleet.ready
 
 

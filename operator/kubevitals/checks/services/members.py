@@ -7,7 +7,7 @@ from kubevitals.checks.common.selection import pods_selected, slices_of, subject
 from kubevitals.cluster.subjects import key_of, subject_of
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import Record
-from kubevitals.kinds.batch import CronJob, Job
+from kubevitals.kinds.batch import CronJob
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.podspec import ContainerPort, PodSpec
 from kubevitals.kinds.services import Service, ServicePort
@@ -73,7 +73,7 @@ def members_of(service: Service, cluster: Cluster) -> list[Member]:
     selector = service.selector
     members = {}
     for each in subjects_selected(selector, service.namespace, cluster):
-        if isinstance(each, Workload) and (each.idle or (isinstance(each, Job) and each.outcome)):
+        if isinstance(each, Workload) and each.at_rest:
             continue
         specs = [each.template.spec] if isinstance(each, Workload) and not each.unreadable else []
         members[key_of(each)] = Member(each, specs, has_pods=not each.applied)

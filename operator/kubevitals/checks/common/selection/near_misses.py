@@ -107,8 +107,9 @@ def _vocabulary(cluster: Cluster, namespace: str) -> _Vocabulary:
     for kind in WORKLOAD_KINDS:
         for each in filter(has_own_template, cluster.seen.all(kind, namespace)):
             own, pods = each.metadata, each.template.metadata
-            idle = each.idle or (isinstance(each, Job) and each.outcome is not None)
-            bearers.append(Bearer(key_of(each), pods.labels, pods.annotations, idle, own.labels, own.annotations))
+            bearers.append(
+                Bearer(key_of(each), pods.labels, pods.annotations, each.at_rest, own.labels, own.annotations)
+            )
     if cluster.covers(Deployment, namespace):
         loose = cluster.seen.lookup(Pod, namespace, without_template, True)
     else:
