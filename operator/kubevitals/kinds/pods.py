@@ -95,6 +95,12 @@ class Pod(Record):
         return self.status.phase in ("Succeeded", "Failed")
 
     @property
+    def tied_to_node(self) -> bool:
+        """A DaemonSet's pod, or the mirror of one that a kubelet runs from a file. A drain leaves these."""
+        controller = self.metadata.controller
+        return controller is not None and controller.kind in ("DaemonSet", "Node")
+
+    @property
     def unready_since(self) -> datetime | None:
         ready = self.status.condition("Ready")
         return (ready and ready.last_transition_time) or self.metadata.created

@@ -28,8 +28,7 @@ def _ailing(node: Node) -> bool:
 @derived
 def _holds_workloads(cluster: Cluster, name: str) -> bool:
     """Whether it has pods that a drain would have moved."""
-    controllers = (pod.metadata.controller for pod in cluster.seen.lookup(Pod, None, by_node, name))
-    return any(each is None or each.kind not in ("DaemonSet", "Node") for each in controllers)
+    return not all(pod.tied_to_node for pod in cluster.seen.lookup(Pod, None, by_node, name))
 
 
 def _since_it_joined(node: Node, condition: Condition | None) -> bool:

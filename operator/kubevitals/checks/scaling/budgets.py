@@ -66,8 +66,8 @@ def _by_cordon(node: Node) -> tuple[bool]:
 
 def _is_held(pod: Pod, budget: Budget) -> bool:
     """For a budget that allows no disruption."""
-    owner, status = pod.metadata.controller, budget.status
-    if owner is not None and owner.kind in ("DaemonSet", "Node"):
+    status = budget.status
+    if pod.tied_to_node:
         return False
     if pod.ready:
         return True
