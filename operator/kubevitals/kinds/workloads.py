@@ -165,6 +165,14 @@ class StatefulSet(Replicated):
     status: StatefulSetStatus = StatefulSetStatus()
 
     @property
+    def ordinals(self) -> range:
+        """Of the pods that it wants."""
+        return range(self.spec.ordinals.start, self.spec.ordinals.start + self.desired)
+
+    def claims_made_for(self, pod_name: str) -> list[str]:
+        return [f"{each.metadata.name}-{pod_name}" for each in self.spec.volume_claim_templates]
+
+    @property
     def rolling(self) -> bool:
         strategy, status = self.spec.update_strategy, self.status
         if strategy.type == "OnDelete" or status.current_revision == status.update_revision:

@@ -50,10 +50,10 @@ def obstacles_of(fleet: Fleet, cluster: Cluster) -> list[Cause]:
 
 def _claims_of_next_pod(statefulset: StatefulSet, fleet: Fleet, cluster: Cluster) -> list[Cause]:
     """The controller makes no pod whose claim is still being deleted."""
-    first, present = statefulset.spec.ordinals.start, {pod.name for pod in fleet.pods}
-    wanted = (f"{statefulset.name}-{ordinal}" for ordinal in range(first, first + statefulset.desired))
+    present = {pod.name for pod in fleet.pods}
+    wanted = (f"{statefulset.name}-{ordinal}" for ordinal in statefulset.ordinals)
     missing = next((name for name in wanted if name not in present), None)
-    names = [f"{each.metadata.name}-{missing}" for each in statefulset.spec.volume_claim_templates if missing]
+    names = statefulset.claims_made_for(missing) if missing else []
     claims = (cluster.seen.get(Claim, statefulset.namespace, name) for name in names)
     return [Cause(claim, "finalizer-stuck") for claim in claims if claim and claim.deleting]
 

@@ -122,6 +122,5 @@ def _plainly_broken(pod: Pod) -> bool:
 
 def _keeps_its_claims(pod: Pod, statefulset: StatefulSet) -> bool:
     """A claim that the new template no longer names is no obstacle to it."""
-    names = set(statefulset.template.spec.named_claims)
-    names |= {f"{each.metadata.name}-{pod.name}" for each in statefulset.spec.volume_claim_templates}
+    names = {*statefulset.template.spec.named_claims, *statefulset.claims_made_for(pod.name)}
     return names.issuperset(pod.claim_names)

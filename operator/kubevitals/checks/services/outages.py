@@ -122,7 +122,7 @@ def _should_serve(subject: Record, service: Service) -> bool:
         case Custom():
             return subject.health.verdict is not Verdict.PAUSED
         case StatefulSet() if (ordinal := _ordinal(service)).isdecimal():
-            return 0 <= int(ordinal) - subject.spec.ordinals.start < subject.desired
+            return int(ordinal) in subject.ordinals
     return not (isinstance(subject, Workload) and subject.idle)
 
 

@@ -44,8 +44,7 @@ def maker_of(claim: Claim, cluster: Cluster) -> StatefulSet | None:
 
 
 def scaled_past(claim: Claim, maker: StatefulSet) -> bool:
-    first = maker.spec.ordinals.start
-    return ordinal_of(claim) not in range(first, first + maker.desired)
+    return ordinal_of(claim) not in maker.ordinals
 
 
 def workloads_naming(claim: Claim, cluster: Cluster) -> list[Workload]:
