@@ -7,7 +7,7 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from kubevitals.cluster.changes import Change
-from kubevitals.kinds.base import Contest, Record
+from kubevitals.kinds.base import BUILT_IN_CONTROLLERS, Contest, Record
 from kubevitals.kinds.managers import is_bookkeeping, is_deployer, is_hand_tool
 from kubevitals.model.report import Fight, FightShape, Writer
 
@@ -27,7 +27,7 @@ _SIGNALS = {
     "Node": ("spec.taints", "spec.unschedulable"),
 }
 """Fields that are meant to come and go, or that several controllers rightly share."""
-_MIRRORS = ("kube-controller-manager", "kubelet")
+_MIRRORS = (BUILT_IN_CONTROLLERS, "kubelet")
 """They write what the cluster's state is, and that may well go to and fro."""
 
 

@@ -15,14 +15,21 @@ from kubevitals.diagnosis.focus import Account, account_of
 from kubevitals.kinds.base import Record
 from kubevitals.kinds.batch import Job
 from kubevitals.kinds.pods import Pod
-from kubevitals.kinds.workloads import DaemonSet, Deployment, ReplicaSet, Replicated, StatefulSet, revision_of
+from kubevitals.kinds.workloads import (
+    REVISION_ANNOTATION,
+    DaemonSet,
+    Deployment,
+    ReplicaSet,
+    Replicated,
+    StatefulSet,
+    revision_of,
+)
 from kubevitals.model.report import Health
 
 _OLD_PODS_IN_THE_WAY = frozenset(
     {"finalizer-stuck", "pod-stuck-terminating", "rollout-deadlock", "statefulset-wedged", "volume-access-conflict"}
 )
 _NOT_YET_SEEN = frozenset({"controller-silent", "generation-lag"})
-_DEPLOYMENT_REVISION = "deployment.kubernetes.io/revision"
 _TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
 
 
@@ -94,8 +101,8 @@ def _outgoing(record: Record, cluster: Cluster) -> list[Record]:
     except NotCovered:
         return []
     if isinstance(record, Deployment) and not record.spec.paused:
-        revision = record.metadata.annotations.get(_DEPLOYMENT_REVISION)
-        old = [each for each in fleet.controllers if each.metadata.annotations.get(_DEPLOYMENT_REVISION) != revision]
+        revision = record.metadata.annotations.get(REVISION_ANNOTATION)
+        old = [each for each in fleet.controllers if each.metadata.annotations.get(REVISION_ANNOTATION) != revision]
         refused = [each for each in old if isinstance(each, ReplicaSet) and each.status.condition("ReplicaFailure")]
         return [*refused, *(pod for each in old for pod in cluster.last_known.owned(Pod, each))]
     if isinstance(record, StatefulSet) and record.spec.update_strategy.type != "OnDelete":

@@ -11,9 +11,8 @@ from kubevitals.kinds.base import Labels, Record
 from kubevitals.kinds.batch import Job
 from kubevitals.kinds.custom import Custom
 from kubevitals.kinds.selectors import Selector
-from kubevitals.kinds.workloads import Replicated
+from kubevitals.kinds.workloads import TEMPLATE_HASH, Replicated
 
-_REVISION_LABEL = "pod-template-hash"
 _JOB_LABEL = "controller-uid"
 
 
@@ -103,7 +102,7 @@ def _vendor(kind: type[Record]) -> list[str]:
 def _labels_of_dependents(owner: Record) -> Labels:
     """Without the revision, so that one request serves all the ReplicaSets of a Deployment."""
     if isinstance(owner, Replicated):
-        return {key: value for key, value in owner.spec.selector.match_labels.items() if key != _REVISION_LABEL}
+        return {key: value for key, value in owner.spec.selector.match_labels.items() if key != TEMPLATE_HASH}
     if isinstance(owner, Job):
         return {key: value for key, value in owner.selectable_labels.items() if key.endswith(_JOB_LABEL)}
     return {}

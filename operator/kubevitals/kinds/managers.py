@@ -1,6 +1,7 @@
 """What a field manager's name says about who is behind it. The client chooses the name, so this is convention."""
 
 from kubevitals.kinds.base import ManagedEntry
+from kubevitals.kinds.workloads import REVISION_ANNOTATION
 
 _BY_HAND = frozenset(
     {f"kubectl-{verb}" for verb in ("annotate", "edit", "label", "patch", "rollout", "scale", "set")}
@@ -21,6 +22,7 @@ _DEPLOYERS = frozenset(
         "kustomize-controller",
     }
 )
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _DEPLOYER_PREFIXES = ("pulumi-", "terraform-provider-")
 _BOOKKEEPING = tuple(
     f"annotations[{key}]"
@@ -28,8 +30,8 @@ _BOOKKEEPING = tuple(
         "argocd.argoproj.io/hydrate",
         "argocd.argoproj.io/refresh",
         "control-plane.alpha.kubernetes.io/leader",
-        "deployment.kubernetes.io/revision",
-        "kubectl.kubernetes.io/last-applied-configuration",
+        REVISION_ANNOTATION,
+        LAST_APPLIED,
         "kubectl.kubernetes.io/restartedAt",
         "kubernetes.io/change-cause",
         "reconcile.fluxcd.io/requestedAt",

@@ -10,6 +10,10 @@ from kubevitals.kinds.base import EMPTY, Condition, Conditioned, Kind, Labels, M
 from kubevitals.kinds.podspec import Named, PodSpec, PodTemplate, TemplateMeta
 from kubevitals.kinds.selectors import Selector
 
+TEMPLATE_HASH = "pod-template-hash"
+REVISION_HASH = "controller-revision-hash"
+REVISION_ANNOTATION = "deployment.kubernetes.io/revision"
+
 
 class Workload(Record):
     """Any kind that makes pods from a template."""
@@ -39,7 +43,7 @@ class Workload(Record):
 def revision_of(record: Record) -> str:
     """The label by which a controller tells which template a pod or ReplicaSet was made from."""
     labels = record.metadata.labels
-    return labels.get("pod-template-hash") or labels.get("controller-revision-hash", "")
+    return labels.get(TEMPLATE_HASH) or labels.get(REVISION_HASH, "")
 
 
 class RollingUpdate(Part):
@@ -251,7 +255,7 @@ class ReplicaSet(Replicated):
     @property
     def revision_number(self) -> int:
         """The highest among a Deployment's ReplicaSets is that of its present template."""
-        number = self.metadata.annotations.get("deployment.kubernetes.io/revision", "")
+        number = self.metadata.annotations.get(REVISION_ANNOTATION, "")
         return int(number) if number.isdecimal() else 0
 
 

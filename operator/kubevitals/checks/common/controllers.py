@@ -11,13 +11,11 @@ from kubevitals.checks.api import LONG, Cause
 from kubevitals.checks.common.obstacles import not_serving
 from kubevitals.cluster.subjects import fleet_of
 from kubevitals.cluster.view import Cluster
-from kubevitals.kinds.base import Record
+from kubevitals.kinds.base import BUILT_IN_CONTROLLERS, Record
 from kubevitals.kinds.custom import Custom
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.workloads import DaemonSet, Deployment, Replicated, StatefulSet
 from kubevitals.model.text import kubectl, listed
-
-CONTROL_PLANE = "kube-controller-manager"
 
 _KINDS: tuple[type[Replicated], ...] = (Deployment, StatefulSet, DaemonSet)
 # The defaults of client libraries and scaffolds, and the tools that people run by hand.
@@ -94,8 +92,8 @@ def _loops(pod: Pod, cluster: Cluster) -> bool:
 
 def controller_behind(manager: str, record: Record, cluster: Cluster) -> Controller:
     """The controller that writes to `record` as `manager`, which is empty if nobody is on record."""
-    if manager == CONTROL_PLANE:
-        return Controller(step=f"Check that the control plane's {CONTROL_PLANE} runs and holds its Lease")
+    if manager == BUILT_IN_CONTROLLERS:
+        return Controller(step=f"Check that the control plane's {BUILT_IN_CONTROLLERS} runs and holds its Lease")
     guesses = _guesses(manager, record)
     found = _look_alikes(guesses, record.namespace, cluster)
     if not found:

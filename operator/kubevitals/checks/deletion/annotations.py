@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from kubevitals.checks.api import CONCLUSIVE, WARNING, Finding, check
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import ANNOTATIONS_LIMIT, Record
+from kubevitals.kinds.managers import LAST_APPLIED
 from kubevitals.model.text import kubectl
-
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def _nearly_full(record: Record) -> bool:
@@ -33,8 +32,8 @@ def annotations_have_room(record: Record, cluster: Cluster) -> Iterator[Finding]
     """
     if (bulk := record.metadata.bulk) is None:
         return
-    if bulk.largest_key == _LAST_APPLIED:
-        drop = kubectl(record.namespace, "annotate", record.target, f"{_LAST_APPLIED}-")
+    if bulk.largest_key == LAST_APPLIED:
+        drop = kubectl(record.namespace, "annotate", record.target, f"{LAST_APPLIED}-")
         remedy = f"Switch to server-side apply (kubectl apply --server-side), then drop the stored copy: {drop}"
     else:
         remedy = (

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from kubevitals.checks.api import BRIEF, LONG, PATIENT, WARNING, Cause, Finding, check
-from kubevitals.checks.common.controllers import CONTROL_PLANE, Controller, controller_behind
+from kubevitals.checks.common.controllers import Controller, controller_behind
 from kubevitals.checks.common.obstacles import outside_obstacles
 from kubevitals.checks.common.patches import removing
 from kubevitals.checks.deletion.waiting import (
@@ -22,7 +22,7 @@ from kubevitals.checks.deletion.waiting import (
 from kubevitals.cluster.indices import by_node
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
-from kubevitals.kinds.base import Record
+from kubevitals.kinds.base import BUILT_IN_CONTROLLERS, Record
 from kubevitals.kinds.conventions import Verdict
 from kubevitals.kinds.custom import Custom
 from kubevitals.kinds.fields import managers_of
@@ -116,7 +116,7 @@ def _finding(record: Record, cluster: Cluster) -> Finding:
     if holders:
         _blame_holders(finding, record, holders)
     else:
-        name = CONTROL_PLANE if finalizer in _BUILT_IN else _remover(record, manager)
+        name = BUILT_IN_CONTROLLERS if finalizer in _BUILT_IN else _remover(record, manager)
         _blame_controller(finding, record, finalizer, controller_behind(name, record, cluster), cluster)
     return finding
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from kubevitals.checks.api import BRIEF, CONCLUSIVE, PATIENT, WARNING, Cause, Finding, check
-from kubevitals.checks.common.controllers import CONTROL_PLANE, controller_behind
+from kubevitals.checks.common.controllers import controller_behind
 from kubevitals.checks.standing import lags
 from kubevitals.cluster.tracking import NEVER
 from kubevitals.cluster.view import Cluster, derived
-from kubevitals.kinds.base import Record
+from kubevitals.kinds.base import BUILT_IN_CONTROLLERS, Record
 from kubevitals.kinds.conventions import Verdict
 from kubevitals.kinds.custom import Custom, Definition, by_defined_kind
 from kubevitals.kinds.fields import managers_of
@@ -51,7 +51,7 @@ def _patience(kind: type[Record]) -> timedelta:
 
 
 def _writer(record: Record) -> str:
-    return record.metadata.status_writer or ("" if isinstance(record, Custom) else CONTROL_PLANE)
+    return record.metadata.status_writer or ("" if isinstance(record, Custom) else BUILT_IN_CONTROLLERS)
 
 
 def _changed_at(record: Record) -> datetime:

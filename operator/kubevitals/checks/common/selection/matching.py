@@ -10,6 +10,8 @@ from kubevitals.kinds.batch import CronJob, Job
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.selectors import Selector
 from kubevitals.kinds.workloads import (
+    REVISION_HASH,
+    TEMPLATE_HASH,
     DaemonSet,
     Deployment,
     ReplicaSet,
@@ -22,7 +24,7 @@ from kubevitals.kinds.workloads import (
 POD_NAME = "statefulset.kubernetes.io/pod-name"
 POD_INDEX = "apps.kubernetes.io/pod-index"
 ADDED_BY_CONTROLLERS = frozenset(
-    {POD_NAME, POD_INDEX, "pod-template-hash", "controller-revision-hash", "pod-template-generation"}
+    {POD_NAME, POD_INDEX, TEMPLATE_HASH, REVISION_HASH, "pod-template-generation"}
     | {"batch.kubernetes.io/job-completion-index", "rollouts-pod-template-hash"}
 )
 """Labels that pods have and their workload's template has not."""
