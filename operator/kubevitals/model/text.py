@@ -51,6 +51,11 @@ def kubectl(namespace: str, *arguments: str) -> str:
     return shlex.join(["kubectl", *(("-n", namespace) if namespace else ()), *arguments])
 
 
+def did_you_mean(name: str | None) -> str:
+    """A sentence to end a message with, if there is a name to suggest."""
+    return f' Did you mean "{name}"?' if name else ""
+
+
 def typo_allowance(word: str) -> int:
     """How many slips of the finger still leave a word recognisable."""
     return 0 if len(word) < 3 else 1 if len(word) < 8 else 2

@@ -8,7 +8,7 @@ from kubevitals.checks.common.names import namespaces_with, similar_name
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.accounts import ServiceAccount
 from kubevitals.kinds.roles import AnyBinding, AnyRole, ClusterRole, Grantee, Role, RoleRef, is_stock
-from kubevitals.model.text import kubectl, listed
+from kubevitals.model.text import did_you_mean, kubectl, listed
 
 _BUILT_IN_ROLES = ("admin", "cluster-admin", "edit", "view")
 
@@ -68,7 +68,7 @@ def _likely_slip(binding: AnyBinding, cluster: Cluster) -> str:
     if binding.namespace and cluster.seen.get(other, binding.namespace, reference.name):
         return f" A {other.KIND.name} of that name exists; did you mean kind: {other.KIND.name}?"
     meant = similar_name(kind, binding.namespace if kind is Role else None, reference.name, cluster)
-    return f' Did you mean "{meant}"?' if meant else ""
+    return did_you_mean(meant)
 
 
 def _elsewhere(reference: RoleRef, cluster: Cluster) -> str:

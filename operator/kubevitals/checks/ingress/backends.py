@@ -13,7 +13,7 @@ from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.gateways import Route
 from kubevitals.kinds.ingresses import Backend, Ingress
 from kubevitals.kinds.services import Service
-from kubevitals.model.report import Severity
+from kubevitals.model.report import Reference, Severity
 from kubevitals.model.text import kubectl, listed, nearest
 
 Entrance = Ingress | Route
@@ -28,8 +28,7 @@ def _distinct(entrance: Entrance) -> list[Backend]:
 
 
 def _called(backend: Backend, entrance: Entrance) -> str:
-    local = backend.namespace == entrance.namespace
-    return f"Service {backend.name}" if local else f"Service {backend.namespace}/{backend.name}"
+    return Reference(kind="Service", namespace=backend.namespace, name=backend.name).seen_from(entrance.namespace)
 
 
 def _severity(backend: Backend, backends: list[Backend]) -> Severity:

@@ -9,6 +9,7 @@ from kubevitals.checks.routes.listeners import Refusal, listeners_named, refusal
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import Condition
 from kubevitals.kinds.gateways import Gateway, ParentRef, ReferenceGrant, Route
+from kubevitals.model.report import Reference
 from kubevitals.model.text import kubectl, listed, nearest
 
 
@@ -42,8 +43,7 @@ def route_is_attached(route: Route, cluster: Cluster) -> Iterator[Finding]:
 
 
 def _called(parent: ParentRef, route: Route) -> str:
-    local = parent.namespace in ("", route.namespace)
-    return f"{parent.kind} {parent.name}" if local else f"{parent.kind} {parent.namespace}/{parent.name}"
+    return Reference(kind=parent.kind, namespace=parent.namespace, name=parent.name).seen_from(route.namespace)
 
 
 def _refused(route: Route, parent: ParentRef, field: str, cluster: Cluster) -> Finding | None:

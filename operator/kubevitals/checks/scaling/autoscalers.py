@@ -11,7 +11,7 @@ from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import Condition, Record
 from kubevitals.kinds.scaling import Autoscaler
 from kubevitals.kinds.workloads import DaemonSet
-from kubevitals.model.text import clipped, kubectl, listed
+from kubevitals.model.text import clipped, did_you_mean, kubectl, listed
 
 _TARGET = "spec.scaleTargetRef"
 
@@ -68,8 +68,7 @@ def _likely_target(autoscaler: Autoscaler, cluster: Cluster) -> str:
         if other.KIND.name != wanted.kind and cluster.seen.get(other, namespace, wanted.name):
             return f" There is a {other.KIND.name} of that name; did you mean kind: {other.KIND.name}?"
     kind = kind_of(wanted)
-    meant = kind and similar_name(kind, namespace, wanted.name, cluster)
-    return f' Did you mean "{meant}"?' if meant else ""
+    return did_you_mean(similar_name(kind, namespace, wanted.name, cluster)) if kind else ""
 
 
 def _no_target(autoscaler: Autoscaler, fate: str, slip: str) -> Finding:

@@ -8,7 +8,7 @@ from kubevitals.checks.common.patches import patching
 from kubevitals.cluster.view import Cluster, derived
 from kubevitals.kinds.quantity import amount
 from kubevitals.kinds.storage import Claim, PersistentVolume
-from kubevitals.model.text import listed, nearest
+from kubevitals.model.text import did_you_mean, listed, nearest
 
 _SHOWN = 2
 _OF_OTHER_CLASSES = 50
@@ -121,8 +121,7 @@ def named_volume_fault(claim: Claim, cluster: Cluster, recreate: str) -> Finding
         meant = nearest(name, (each.name for each in available_volumes(cluster)))
         return Finding(
             f'PersistentVolume "{name}" does not exist',
-            f'volumeName is "{name}", and no such PersistentVolume exists.'
-            + (f' Did you mean "{meant}"?' if meant else ""),
+            f'volumeName is "{name}", and no such PersistentVolume exists.' + did_you_mean(meant),
             remedy=f"Create the volume, or correct volumeName. {recreate}",
             field="spec.volumeName",
             hold=CONCLUSIVE if meant else BRIEF,

@@ -22,7 +22,7 @@ from kubevitals.cluster.subjects import subject_of
 from kubevitals.cluster.view import Cluster, derived
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.storage import Claim, PersistentVolume, StorageClass
-from kubevitals.model.text import kubectl, listed, nearest
+from kubevitals.model.text import did_you_mean, kubectl, listed, nearest
 
 _CLASS = "spec.storageClassName"
 
@@ -123,6 +123,11 @@ def _class_names(cluster: Cluster) -> list[str]:
     return [each.name for each in cluster.seen.all(StorageClass)]
 
 
+def _on_offer(cluster: Cluster) -> str:
+    classes = _class_names(cluster)
+    return f" The classes are {listed(classes, 6)}." if classes else ""
+
+
 @derived
 def _class_meant(cluster: Cluster, name: str) -> str | None:
     return nearest(name, [*_class_names(cluster), *(each.class_name for each in matching.available_volumes(cluster))])
@@ -135,9 +140,8 @@ def _class_missing(claim: Claim, name: str, cluster: Cluster) -> Finding:
     if matching.class_has_volumes(claim, cluster):
         premise = f'No StorageClass "{name}" exists, so the claim needs a hand-made volume of that class.'
         return matching.no_fitting_volume(claim, cluster, premise, recreate)
-    classes = _class_names(cluster)
     meant = _class_meant(cluster, name)
-    hint = f' Did you mean "{meant}"?' if meant else f" The classes are {listed(classes, 6)}." if classes else ""
+    hint = did_you_mean(meant) or _on_offer(cluster)
     return Finding(
         f'StorageClass "{name}" does not exist' + (f'; "{meant}"?' if meant else ""),
         f'storageClassName is "{name}", and no such StorageClass exists.{hint}',
@@ -173,11 +177,10 @@ def _classless(claim: Claim, cluster: Cluster) -> Finding:
         return _hand_made(claim, cluster, premise)
     if any(each.default for each in cluster.seen.all(StorageClass)):
         return _unexplained(claim)
-    classes = _class_names(cluster)
     return Finding(
         "No storageClassName, and no default StorageClass",
         "The claim has no storageClassName, and no default StorageClass has been given to it."
-        + (f" The classes are {listed(classes, 6)}." if classes else "")
+        + _on_offer(cluster)
         + matching.describe_closest(claim, matching.candidates_for(claim, cluster)),
         remedy="Set storageClassName, which is allowed while it is unset; or make a class the default with the "
         "annotation storageclass.kubernetes.io/is-default-class=true, which also reaches claims that already wait.",

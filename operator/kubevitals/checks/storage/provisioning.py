@@ -6,7 +6,7 @@ from kubevitals.checks.storage.matching import describe_closest, volumes_remembe
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.snapshots import Snapshot
 from kubevitals.kinds.storage import Claim, DataSource, StorageClass
-from kubevitals.model.text import kubectl, nearest
+from kubevitals.model.text import did_you_mean, kubectl, nearest
 
 NO_SUCH_CLASS = "storageclass.storage.k8s.io"
 """How the volume controller's Event about a missing class begins. It stays behind when the class appears."""
@@ -25,8 +25,7 @@ def source_fault(claim: Claim, source: DataSource, cluster: Cluster, recreate: s
         meant = nearest(source.name, (each.name for each in cluster.all(kind, claim.namespace) if each is not claim))
         return Finding(
             f"{named} does not exist",
-            f"dataSource names {named}, which does not exist in this namespace."
-            + (f' Did you mean "{meant}"?' if meant else ""),
+            f"dataSource names {named}, which does not exist in this namespace." + did_you_mean(meant),
             remedy=f"Create it, or correct dataSource. {recreate}",
             field="spec.dataSource.name",
             hold=CONCLUSIVE if meant else BRIEF,
