@@ -7,16 +7,8 @@ from typing import NamedTuple
 
 from kubevitals.checks.api import BRIEF, CONCLUSIVE, CRITICAL, PATIENT, Finding, check, earliest
 from kubevitals.checks.common.pods import has_unready_pods
-from kubevitals.checks.containers.victims import (
-    PULL_REASONS,
-    Impact,
-    Victim,
-    grouped,
-    in_pods,
-    newest,
-    suspects,
-    waiting_for,
-)
+from kubevitals.checks.containers.impact import Impact
+from kubevitals.checks.containers.victims import PULL_REASONS, Victim, grouped, in_pods, newest, suspects, waiting_for
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.batch import CronJob

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from kubevitals.checks.api import ADVICE, AT_ONCE, BRIEF, CONCLUSIVE, LONG, WARNING, Finding, earliest
 from kubevitals.checks.common.pods import status_is_current
+from kubevitals.checks.containers.impact import Impact
 from kubevitals.checks.containers.victims import (
     CREATE_REASONS,
     PULL_REASONS,
-    Impact,
     Victim,
     containers_of,
     grouped,

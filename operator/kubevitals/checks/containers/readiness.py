@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 
 from kubevitals.checks.api import BRIEF, CRITICAL, PATIENT, Finding, check, earliest, latest
 from kubevitals.checks.common.pods import has_unready_pods, status_is_current
+from kubevitals.checks.containers.impact import Impact
 from kubevitals.checks.containers.loops import loops_of
 from kubevitals.checks.containers.probes import answer, question
 from kubevitals.checks.containers.victims import (
-    Impact,
     Victim,
     containers_of,
     grouped,

@@ -6,8 +6,9 @@ from datetime import timedelta
 from kubevitals.checks.api import BRIEF, CONCLUSIVE, CRITICAL, WARNING, Finding, check, earliest
 from kubevitals.checks.common.names import similar_name
 from kubevitals.checks.containers.gaps import FOR_ADMISSION, Gap, gaps_of, keys_of
+from kubevitals.checks.containers.impact import Impact
 from kubevitals.checks.containers.needs import needs_of
-from kubevitals.checks.containers.victims import Impact, grouped, in_pods, suspects
+from kubevitals.checks.containers.victims import grouped, in_pods, suspects
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster, derived
 from kubevitals.kinds.accounts import ServiceAccount

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from kubevitals.checks.api import CRITICAL, LONG, Finding, check, earliest
 from kubevitals.checks.common.pods import status_is_current
 from kubevitals.checks.containers.exits import account_of
+from kubevitals.checks.containers.impact import Impact
 from kubevitals.checks.containers.loops import START_ERRORS, Killer, Loop, loops_of, may_have_died
 from kubevitals.checks.containers.probes import answer, question
 from kubevitals.checks.containers.victims import (
-    Impact,
     Victim,
     containers_of,
     grouped,

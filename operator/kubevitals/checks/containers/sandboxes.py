@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from kubevitals.checks.api import Finding, earliest
 from kubevitals.checks.common.pods import has_unready_pods, status_is_current
+from kubevitals.checks.containers.impact import Impact
 from kubevitals.checks.containers.readiness import running_pods_become_ready
-from kubevitals.checks.containers.victims import Impact, grouped, in_pods, suspects
+from kubevitals.checks.containers.victims import grouped, in_pods, suspects
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.pods import Pod

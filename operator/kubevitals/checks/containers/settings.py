@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from kubevitals.checks.api import CONCLUSIVE, CRITICAL, PATIENT, Finding, check, earliest
 from kubevitals.checks.common.pods import has_unready_pods
+from kubevitals.checks.containers.impact import Impact
 from kubevitals.checks.containers.victims import (
     CREATE_REASONS,
-    Impact,
     Victim,
     grouped,
     in_pods,

@@ -1,19 +1,18 @@
 """What the container checks share: the containers that a fault has struck, and how to speak of them."""
 
 import re
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple, TypeVar
 
-from kubevitals.checks.api import CRITICAL, LONG, WARNING, Cause, latest
+from kubevitals.checks.api import LONG, Cause, latest
 from kubevitals.checks.common.pods import status_is_current
 from kubevitals.cluster.subjects import Fleet
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.events import Event
 from kubevitals.kinds.pods import ContainerStatus, Pod, Waiting
 from kubevitals.kinds.podspec import Container
-from kubevitals.kinds.workloads import DaemonSet, Deployment, ReplicaSet, StatefulSet
-from kubevitals.model.report import Severity
+from kubevitals.kinds.workloads import Deployment
 from kubevitals.model.text import clipped, counted, kubectl, listed
 
 T = TypeVar("T")
@@ -135,59 +134,3 @@ def rollout_patience(fleet: Fleet) -> timedelta:
 
 def suspects(fleet: Fleet) -> list[Cause]:
     return [Cause(fleet.subject, "statefulset-wedged")]
-
-
-class Impact:
-    """What a fault in some of a fleet's pods leaves of the rest."""
-
-    def __init__(self, fleet: Fleet, struck: Sequence[Pod], sparing: Sequence[Pod] = ()) -> None:
-        """`sparing`: pods that count as serving though they may be unready at the moment."""
-        names = {pod.name for pod in struck}
-        self.fleet = fleet
-        self.struck = [*struck, *sparing]
-        self.serving = [pod for pod in fleet.pods if pod.ready and pod.name not in names] or sparing
-
-    @property
-    def severity(self) -> Severity:
-        return WARNING if self.serving else CRITICAL
-
-    @property
-    def note(self) -> str:
-        """A sentence to end a message with, if the pods of an earlier release serve."""
-        if self._serving_revision() is None:
-            return ""
-        return f" {counted(len(self.serving), 'old pod')} still {'serves' if len(self.serving) == 1 else 'serve'}."
-
-    def remedy(self, fix: str, otherwise: str = "") -> str:
-        """`fix`, then a rollback if an earlier release is known to work, or else `otherwise`."""
-        revision, subject = self._serving_revision(), self.fleet.subject
-        if revision is None:
-            jobs = listed(
-                pod.metadata.controller.name for pod in self.struck if pod.metadata.controller and in_job(pod)
-            )
-            anew = f" A Job's pod spec cannot be changed, so delete Job {jobs} and run it anew." if jobs else ""
-            if isinstance(subject, StatefulSet | DaemonSet) and subject.spec.update_strategy.type == "OnDelete":
-                anew = " Under updateStrategy OnDelete, a corrected template takes effect once you delete the pod."
-            return f"{fix}.{anew} {otherwise}".strip()
-        # A plain undo goes back one revision, which may be as broken as this one.
-        later = [number for number in self._revisions().values() if number > revision]
-        flags = [f"--to-revision={revision}"] if len(later) > 1 else []
-        return f"{fix}, or roll back: {kubectl(subject.namespace, 'rollout', 'undo', subject.target, *flags)}"
-
-    def _revisions(self) -> dict[str, int]:
-        return {
-            each.metadata.uid: each.revision_number for each in self.fleet.controllers if isinstance(each, ReplicaSet)
-        }
-
-    def _serving_revision(self) -> int | None:
-        subject = self.fleet.subject
-        if not isinstance(subject, Deployment) or subject.spec.paused:
-            return None
-        revisions = self._revisions()
-
-        def of(pods: Iterable[Pod]) -> list[int]:
-            return [revisions.get(pod.metadata.controller.uid, 0) for pod in pods if pod.metadata.controller]
-
-        serving = max(of(self.serving), default=0)
-        broken = min(of(self.struck), default=max(revisions.values(), default=0))
-        return serving if 0 < serving < broken else None

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from kubevitals.checks.api import CONCLUSIVE, CRITICAL, PATIENT, WARNING, Cause, Finding, check, earliest
 from kubevitals.checks.common.obstacles import outside_obstacles
 from kubevitals.checks.common.pods import awaits_volumes, has_unready_pods, past_mounting
-from kubevitals.checks.containers.victims import Impact, in_pods
+from kubevitals.checks.containers.impact import Impact
+from kubevitals.checks.containers.victims import in_pods
 from kubevitals.checks.storage.drivers import quoted
 from kubevitals.checks.storage.users import pods_using
 from kubevitals.cluster.subjects import Fleet

@@ -15,7 +15,7 @@ from kubevitals.checks.api import (
     latest,
 )
 from kubevitals.checks.common.alike import Alike
-from kubevitals.checks.storage import matching
+from kubevitals.checks.storage import matching, misfits
 from kubevitals.checks.storage.provisioning import NO_SUCH_CLASS, provisioner_fault, source_fault
 from kubevitals.checks.storage.users import maker_of, off_on_purpose, pods_using
 from kubevitals.cluster.subjects import subject_of
@@ -78,7 +78,7 @@ _ALIKE = Alike("claim-pending", _by_class_if_pending, _diagnose)
 def _reason(claim: Claim, pods: Sequence[Pod], cluster: Cluster) -> Finding | None:
     name = claim.class_name
     if claim.spec.volume_name:
-        return matching.named_volume_fault(claim, cluster, _recreate(claim, cluster)) or _unexplained(claim)
+        return misfits.named_volume_fault(claim, cluster, _recreate(claim, cluster)) or _unexplained(claim)
     if not name:
         return _classless(claim, cluster)
     if storage_class := cluster.seen.get(StorageClass, "", name):
@@ -139,7 +139,7 @@ def _class_missing(claim: Claim, name: str, cluster: Cluster) -> Finding:
     recreate = _recreate(claim, cluster)
     if matching.class_has_volumes(claim, cluster):
         premise = f'No StorageClass "{name}" exists, so the claim needs a hand-made volume of that class.'
-        return matching.no_fitting_volume(claim, cluster, premise, recreate)
+        return misfits.no_fitting_volume(claim, cluster, premise, recreate)
     meant = _class_meant(cluster, name)
     hint = did_you_mean(meant) or _on_offer(cluster)
     return Finding(
@@ -181,7 +181,7 @@ def _classless(claim: Claim, cluster: Cluster) -> Finding:
         "No storageClassName, and no default StorageClass",
         "The claim has no storageClassName, and no default StorageClass has been given to it."
         + _on_offer(cluster)
-        + matching.describe_closest(claim, matching.candidates_for(claim, cluster)),
+        + misfits.describe_closest(claim, matching.candidates_for(claim, cluster)),
         remedy="Set storageClassName, which is allowed while it is unset; or make a class the default with the "
         "annotation storageclass.kubernetes.io/is-default-class=true, which also reaches claims that already wait.",
         field=_CLASS,
@@ -191,7 +191,7 @@ def _classless(claim: Claim, cluster: Cluster) -> Finding:
 
 def _hand_made(claim: Claim, cluster: Cluster, premise: str) -> Finding:
     if cluster.covers(PersistentVolume):
-        return matching.no_fitting_volume(claim, cluster, premise, _recreate(claim, cluster))
+        return misfits.no_fitting_volume(claim, cluster, premise, _recreate(claim, cluster))
     return Finding(
         "No volume is bound to the claim",
         f"{premise} No PersistentVolume has been bound to it.",

@@ -2,7 +2,8 @@
 
 from kubevitals.checks.api import BRIEF, CONCLUSIVE, PATIENT, Cause, Finding
 from kubevitals.checks.storage.drivers import quoted
-from kubevitals.checks.storage.matching import describe_closest, volumes_remembering
+from kubevitals.checks.storage.matching import volumes_remembering
+from kubevitals.checks.storage.misfits import describe_closest
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.snapshots import Snapshot
 from kubevitals.kinds.storage import Claim, DataSource, StorageClass

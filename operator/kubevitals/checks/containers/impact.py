@@ -1,0 +1,67 @@
+"""What a fault in some pods means for their workload: its severity, and whether a rollback would help."""
+
+from collections.abc import Iterable, Sequence
+
+from kubevitals.checks.api import CRITICAL, WARNING
+from kubevitals.checks.containers.victims import in_job
+from kubevitals.cluster.subjects import Fleet
+from kubevitals.kinds.pods import Pod
+from kubevitals.kinds.workloads import DaemonSet, Deployment, ReplicaSet, StatefulSet
+from kubevitals.model.report import Severity
+from kubevitals.model.text import counted, kubectl, listed
+
+
+class Impact:
+    """What a fault in some of a fleet's pods leaves of the rest."""
+
+    def __init__(self, fleet: Fleet, struck: Sequence[Pod], sparing: Sequence[Pod] = ()) -> None:
+        """`sparing`: pods that count as serving though they may be unready at the moment."""
+        names = {pod.name for pod in struck}
+        self.fleet = fleet
+        self.struck = [*struck, *sparing]
+        self.serving = [pod for pod in fleet.pods if pod.ready and pod.name not in names] or sparing
+
+    @property
+    def severity(self) -> Severity:
+        return WARNING if self.serving else CRITICAL
+
+    @property
+    def note(self) -> str:
+        """A sentence to end a message with, if the pods of an earlier release serve."""
+        if self._serving_revision() is None:
+            return ""
+        return f" {counted(len(self.serving), 'old pod')} still {'serves' if len(self.serving) == 1 else 'serve'}."
+
+    def remedy(self, fix: str, otherwise: str = "") -> str:
+        """`fix`, then a rollback if an earlier release is known to work, or else `otherwise`."""
+        revision, subject = self._serving_revision(), self.fleet.subject
+        if revision is None:
+            jobs = listed(
+                pod.metadata.controller.name for pod in self.struck if pod.metadata.controller and in_job(pod)
+            )
+            anew = f" A Job's pod spec cannot be changed, so delete Job {jobs} and run it anew." if jobs else ""
+            if isinstance(subject, StatefulSet | DaemonSet) and subject.spec.update_strategy.type == "OnDelete":
+                anew = " Under updateStrategy OnDelete, a corrected template takes effect once you delete the pod."
+            return f"{fix}.{anew} {otherwise}".strip()
+        # A plain undo goes back one revision, which may be as broken as this one.
+        later = [number for number in self._revisions().values() if number > revision]
+        flags = [f"--to-revision={revision}"] if len(later) > 1 else []
+        return f"{fix}, or roll back: {kubectl(subject.namespace, 'rollout', 'undo', subject.target, *flags)}"
+
+    def _revisions(self) -> dict[str, int]:
+        return {
+            each.metadata.uid: each.revision_number for each in self.fleet.controllers if isinstance(each, ReplicaSet)
+        }
+
+    def _serving_revision(self) -> int | None:
+        subject = self.fleet.subject
+        if not isinstance(subject, Deployment) or subject.spec.paused:
+            return None
+        revisions = self._revisions()
+
+        def of(pods: Iterable[Pod]) -> list[int]:
+            return [revisions.get(pod.metadata.controller.uid, 0) for pod in pods if pod.metadata.controller]
+
+        serving = max(of(self.serving), default=0)
+        broken = min(of(self.struck), default=max(revisions.values(), default=0))
+        return serving if 0 < serving < broken else None
