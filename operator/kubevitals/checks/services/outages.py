@@ -15,7 +15,7 @@ from kubevitals.checks.common.selection import (
     unanswered_since,
 )
 from kubevitals.checks.common.selection.matching import ADDED_BY_CONTROLLERS, POD_INDEX, POD_NAME
-from kubevitals.checks.services.dependants import dependants_of
+from kubevitals.checks.services.consumers import consumers_of
 from kubevitals.checks.services.selectors import mismatch, selects_pods
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.base import Record
@@ -94,7 +94,7 @@ def _for_want_of_a_match(service: Service, cluster: Cluster) -> Finding | None:
 
 
 def _for_want_of_a_label(service: Service, subject: Record, cluster: Cluster) -> Finding | None:
-    if all(isinstance(each, StatefulSet) for each in dependants_of(service, cluster)):
+    if all(isinstance(each, StatefulSet) for each in consumers_of(service, cluster)):
         return None
     return Finding(
         _SUMMARY,

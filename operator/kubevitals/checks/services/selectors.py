@@ -16,7 +16,7 @@ from kubevitals.checks.common.selection import (
     slices_of,
     unanswered_since,
 )
-from kubevitals.checks.services.dependants import dependants_of
+from kubevitals.checks.services.consumers import consumers_of
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.batch import CronJob, Job
 from kubevitals.kinds.selectors import Selector
@@ -64,9 +64,9 @@ def mismatch(service: Service, cluster: Cluster) -> Finding | None:
     miss = closest_miss(selector, service.namespace, cluster, name=service.name)
     if miss and miss.difference is Difference.RUN_TIME:
         return None
-    dependants = [each.reference.seen_from(service.namespace) for each in dependants_of(service, cluster)]
+    consumers = [each.reference.seen_from(service.namespace) for each in consumers_of(service, cluster)]
     message = f"The selector {selector} matches no pod and no pod template."
-    needed = f" It is needed by {listed(dependants)}." if dependants else ""
+    needed = f" It is needed by {listed(consumers)}." if consumers else ""
     if miss is None:
         return _misses_its_namesake(service, message + needed, cluster) or _unexplained(
             service, message, needed, cluster
@@ -76,7 +76,7 @@ def mismatch(service: Service, cluster: Cluster) -> Finding | None:
         f"{message} {miss.words}.{needed}",
         remedy=mending(miss, service, "spec.selector"),
         field=f"spec.selector[{miss.key}]",
-        severity=None if _is_mistake(service, miss, bool(dependants), cluster) else ADVICE,
+        severity=None if _is_mistake(service, miss, bool(consumers), cluster) else ADVICE,
         counterparts=miss.counterparts,
     )
 

@@ -16,7 +16,7 @@ def _by_service_name(workload: StatefulSet) -> tuple[str, ...]:
     return () if workload.idle else (workload.spec.service_name,)
 
 
-def dependants_of(service: Service, cluster: Cluster) -> list[Record]:
+def consumers_of(service: Service, cluster: Cluster) -> list[Record]:
     seen, where = cluster.seen, (service.namespace, service.name)
     found: list[Record] = [
         *seen.lookup(Ingress, service.namespace, _by_backend, where),
