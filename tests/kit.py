@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from lab.images import BUSYBOX
 from lab.programs import REGISTRY
 
+RBAC = "rbac.authorization.k8s.io"
 IMAGE = BUSYBOX
 IMAGE_NOT_FOUND = f"{REGISTRY}/shop/web:1.9.O"
 IMAGE_DENIED = f"{REGISTRY}/denied/web:1"
@@ -48,6 +49,14 @@ def sh(script):
 def container(name="app", command=SERVE, **fields):
     ports = [{"name": "http", "containerPort": 8080}]
     return {"name": name, "image": IMAGE, "command": list(command), "ports": ports, **fields}
+
+
+def host_port(number):
+    return [{"name": "http", "containerPort": 8080, "hostPort": number}]
+
+
+def key_of(kind, name, key, **more):
+    return [{"name": "VALUE", "valueFrom": {f"{kind}KeyRef": {"name": name, "key": key, **more}}}]
 
 
 def template(app, labels=None, annotations=None, pod=None, **fields):

@@ -1,7 +1,6 @@
 from tests import kit
 from tests.cases import Case
-
-RBAC = "rbac.authorization.k8s.io"
+from tests.kit import RBAC
 
 
 def role(name="reader", kind="Role", meta=None, **rule):

@@ -24,10 +24,6 @@ def applying(*objects):
     return lambda stage: stage.apply(*objects)
 
 
-def key_of(kind, name, key, **more):
-    return [{"name": "VALUE", "valueFrom": {f"{kind}KeyRef": {"name": name, "key": key, **more}}}]
-
-
 def init(name, script, **fields):
     return {"initContainers": [kit.container(name, kit.sh(script), ports=[], **fields)]}
 
@@ -150,14 +146,14 @@ CASES = [
     # References
     Case(
         "key-typo",
-        [SETTINGS, kit.deployment(env=key_of("configMap", "settings", "LOG_LEVL"))],
+        [SETTINGS, kit.deployment(env=kit.key_of("configMap", "settings", "LOG_LEVL"))],
         cause="reference-missing",
         says=["LOG_LEVL", "LOG_LEVEL"],
-        mend=applying(kit.deployment(env=key_of("configMap", "settings", "LOG_LEVEL"))),
+        mend=applying(kit.deployment(env=kit.key_of("configMap", "settings", "LOG_LEVEL"))),
     ),
     Case(
         "secret-key-absent",
-        [CREDENTIALS, kit.job(env=key_of("secret", "credentials", "password"))],
+        [CREDENTIALS, kit.job(env=kit.key_of("secret", "credentials", "password"))],
         cause="reference-missing",
         says=["credentials", "password"],
     ),
@@ -189,7 +185,7 @@ CASES = [
         [
             SETTINGS,
             kit.deployment(
-                env=key_of("configMap", "settings", "EXTRA", optional=True),
+                env=kit.key_of("configMap", "settings", "EXTRA", optional=True),
                 pod={
                     "volumes": [{"name": "unused", "configMap": {"name": "absent"}}],
                     "imagePullSecrets": [{"name": "regcred"}],
@@ -201,7 +197,7 @@ CASES = [
     # Stale settings
     Case(
         "settings-edited",
-        [SETTINGS, kit.deployment(env=key_of("configMap", "settings", "LOG_LEVEL"))],
+        [SETTINGS, kit.deployment(env=kit.key_of("configMap", "settings", "LOG_LEVEL"))],
         then=editing({"data": {"LOG_LEVEL": "debug"}}),
         cause="config-stale",
         says=["settings"],
@@ -212,7 +208,7 @@ CASES = [
         [
             SETTINGS,
             kit.deployment(
-                env=key_of("configMap", "settings", "REGION"), **kit.mounts({"configMap": {"name": "settings"}})
+                env=kit.key_of("configMap", "settings", "REGION"), **kit.mounts({"configMap": {"name": "settings"}})
             ),
         ],
         then=editing({"data": {"LOG_LEVEL": "debug"}}),

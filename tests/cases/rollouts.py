@@ -17,10 +17,6 @@ ON_MUTE_NODE = {"nodeSelector": {"kubernetes.io/hostname": "mute"}, "tolerations
 SURGE = {"updateStrategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}}
 
 
-def host_port(number):
-    return [{"name": "http", "containerPort": 8080, "hostPort": number}]
-
-
 def exclusive_claim(name):
     modes = {"accessModes": ["ReadWriteOncePod"]}
     return [kit.volume(name, **modes), kit.claim(storage_class=name, **modes)]
@@ -136,7 +132,7 @@ CASES = [
     ),
     Case(
         "daemon-surge-deadlock",
-        [kit.daemonset(spec=SURGE, ports=host_port(18082))],
+        [kit.daemonset(spec=SURGE, ports=kit.host_port(18082))],
         then=restart("ds/agent"),
         cause="rollout-deadlock",
         says=["hostPort 18082", "maxSurge"],

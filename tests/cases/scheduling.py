@@ -30,10 +30,6 @@ def on_pool(name):
     return {"nodeSelector": {HOST: name}, "tolerations": [{"key": "pool", "operator": "Exists"}]}
 
 
-def host_port(port):
-    return [{"name": "http", "containerPort": 8080, "hostPort": port}]
-
-
 def offer(stage, resource, quantity):
     stage.set_status("node/node-1", "device-plugin", capacity={resource: quantity})
     stage.until(lambda: resource in stage.get("node/node-1")["status"]["allocatable"])
@@ -117,7 +113,7 @@ CASES = [
     ),
     Case(
         "host-port-taken",
-        [kit.deployment(replicas=2, ports=host_port(18080))],
+        [kit.deployment(replicas=2, ports=kit.host_port(18080))],
         cause="pod-unschedulable",
         says=["hostPort 18080"],
     ),

@@ -14,9 +14,9 @@ from kubevitals.sources.live.inquiry import Inquiry
 from kubevitals.sources.live.scope import Scope
 from tests import kit
 from tests.harness import KUBEVITALS, eventually
+from tests.kit import RBAC
 
 MISSING_IMAGE = "registry.test/web:typo"
-RBAC = "rbac.authorization.k8s.io"
 
 
 def later():

@@ -7,6 +7,7 @@ import yaml
 
 from lab.tools import ROOT
 from tests import kit
+from tests.cases.access import binding
 from tests.e2e.faulty import break_claim, remove_claim
 from tests.e2e.installing import account, as_deployed, helm_install, helm_uninstall, may, refused_writes
 from tests.harness import HOME_NAMESPACE, eventually
@@ -45,9 +46,7 @@ def define(cluster):
 
 
 def role_binding(role, user):
-    reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role}
-    subjects = [{"kind": "User", "name": user}]
-    return kit.obj("rbac.authorization.k8s.io/v1", "RoleBinding", role, roleRef=reference, subjects=subjects)
+    return binding(role, of="ClusterRole", name=role, subject={"kind": "User", "name": user})
 
 
 def events_by_kubevitals(cluster, namespace):

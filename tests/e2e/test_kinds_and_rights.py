@@ -10,8 +10,7 @@ from lab.tools import ROOT
 from tests import kit
 from tests.e2e.faulty import break_claim
 from tests.harness import HOME_NAMESPACE, Operator, converges, eventually, install_crds
-
-RBAC = "rbac.authorization.k8s.io"
+from tests.kit import RBAC
 
 
 @pytest.fixture(scope="module")

@@ -16,16 +16,12 @@ NO_TLS = 'MountVolume.SetUp failed for volume "data" : secret "web-tls" not foun
 creating = partial(waiting, reason="ContainerCreating")
 
 
-def key_of(kind, name, key):
-    return [{"name": "VALUE", "valueFrom": {f"{kind}KeyRef": {"name": name, "key": key}}}]
-
-
 @pytest.mark.parametrize(
     ("fields", "path", "said"),
     [
         ({"envFrom": [{"configMapRef": {"name": "setings"}}]}, "envFrom[0].configMapRef.name", '"settings" does'),
-        ({"env": key_of("configMap", "settings", "log_level")}, "configMapKeyRef.key", 'it has "LOG_LEVEL"'),
-        ({"env": key_of("secret", "settings", "a")}, "secretKeyRef.name", "a ConfigMap of that name does"),
+        ({"env": kit.key_of("configMap", "settings", "log_level")}, "configMapKeyRef.key", 'it has "LOG_LEVEL"'),
+        ({"env": kit.key_of("secret", "settings", "a")}, "secretKeyRef.name", "a ConfigMap of that name does"),
         (TLS, "volumes[data].secret.secretName", 'Secret "web-tls" does not exist'),
         (kit.mounts({"configMap": {"name": "settings", "items": [{"key": "x"}]}}), "configMap.items", 'no key "x"'),
         (kit.mounts({"projected": {"sources": [{"configMap": {"name": "x"}}]}}), "[0].configMap.name", '"x"'),
@@ -74,7 +70,7 @@ def test_the_schedulers_word_is_enough_for_a_claim():
 
 def test_a_key_of_a_secret_is_known_from_the_kubelet():
     error = "couldn't find key password in Secret shop/db"
-    pod = waiting(kit.pod(env=key_of("secret", "db", "password")), "CreateContainerConfigError", error)
+    pod = waiting(kit.pod(env=kit.key_of("secret", "db", "password")), "CreateContainerConfigError", error)
     world = World(pod)
 
     assert world.finding("reference-missing").message.startswith('Secret "db" has no key "password"')
@@ -124,7 +120,7 @@ def test_config_stale_fires_for_data_written_after_the_start():
     "fields",
     [
         kit.mounts({"configMap": {"name": "settings"}}),
-        {"env": key_of("configMap", "settings", "LOG_LEVEL")},
+        {"env": kit.key_of("configMap", "settings", "LOG_LEVEL")},
         {"envFrom": [{"prefix": "APP_", **FROM_SETTINGS[0]}], "env": [{"name": "APP_REGION", "value": "eu"}]},
     ],
     ids=["mounted", "another-key", "overridden"],

@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 from tests import kit
-from tests.cases.rollouts import ONE_TO_A_NODE, host_port, selecting
+from tests.cases.rollouts import ONE_TO_A_NODE, selecting
 from tests.world import (
     World,
     ago,
@@ -97,7 +97,7 @@ def test_rollout_stalled_is_quiet_when_old_pods_are_meant_to_stay(strategy):
 @pytest.mark.parametrize(
     ("manifest", "says"),
     [
-        (kit.deployment(ports=host_port(8443)), "hostPort 8443"),
+        (kit.deployment(ports=kit.host_port(8443)), "hostPort 8443"),
         (kit.deployment(pod=ONE_TO_A_NODE), "anti-affinity"),
         (kit.deployment(**kit.uses()), "ReadWriteOncePod"),
     ],
@@ -125,13 +125,13 @@ def test_rollout_deadlock_is_quiet_for_a_shared_volume():
 
 
 def test_rollout_deadlock_is_quiet_when_an_old_pod_may_go():
-    manifest = kit.deployment(replicas=4, ports=host_port(8443))
+    manifest = kit.deployment(replicas=4, ports=kit.host_port(8443))
 
     assert World(NODE, surging(manifest, unscheduled)).findings("rollout-deadlock") == []
 
 
 def test_a_pod_that_would_not_fit_anyway_is_no_deadlock():
-    manifest = kit.deployment(ports=host_port(8443), pod={"nodeSelector": {"disk": "nvme"}})
+    manifest = kit.deployment(ports=kit.host_port(8443), pod={"nodeSelector": {"disk": "nvme"}})
 
     assert World(NODE, surging(manifest, unscheduled)).roots == [("pod-unschedulable", "web")]
 

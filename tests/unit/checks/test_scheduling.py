@@ -8,7 +8,7 @@ from kubevitals.checks.scheduling import node_traits
 from kubevitals.kinds.demands import requests_of
 from kubevitals.kinds.podspec import PodSpec
 from tests import kit
-from tests.cases.scheduling import HOST, REQUIRED, WEB, ZONE, asking, host_port, pod_rule, requiring, spread
+from tests.cases.scheduling import HOST, REQUIRED, WEB, ZONE, asking, pod_rule, requiring, spread
 from tests.world import World, ago, condition, event, merged, owned_by, rolled_out, running, unscheduled
 
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
@@ -103,7 +103,10 @@ def test_the_deciding_constraint_is_named(fields, words):
 @pytest.mark.parametrize(
     ("fields", "words"),
     [
-        ({"ports": host_port(80)}, "hostPort 80 is taken on every node that the pod may use (node-1), by Pod first"),
+        (
+            {"ports": kit.host_port(80)},
+            "hostPort 80 is taken on every node that the pod may use (node-1), by Pod first",
+        ),
         ({"pod": pod_rule("podAntiAffinity")}, f"forbids a pod with app=web in the same {HOST}"),
         ({"pod": spread()}, "nodeTaintsPolicy is Ignore"),
         ({"pod": spread(minDomains=3, nodeTaintsPolicy="Honor")}, "minDomains is 3 but the nodes span only node-1"),
