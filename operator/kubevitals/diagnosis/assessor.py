@@ -11,13 +11,13 @@ import msgspec
 
 from kubevitals.checks.api import ADVICE, CONCLUSIVE, Check, Finding, Rule
 from kubevitals.checks.catalogue import catalogue
-from kubevitals.checks.standing import standing_of
 from kubevitals.cluster.subjects import UNSEEN, Fleet, key_of, subject_of
 from kubevitals.cluster.tracking import NEVER
 from kubevitals.cluster.view import Cluster, NotCovered
 from kubevitals.diagnosis.attribution import changed_by
 from kubevitals.diagnosis.observations import Assessment, Observation
 from kubevitals.diagnosis.rulebook import Rulebook
+from kubevitals.diagnosis.standing import standing_of
 from kubevitals.kinds.base import Record
 from kubevitals.kinds.namespaces import Namespace
 from kubevitals.kinds.workloads import Workload

@@ -7,7 +7,6 @@ from datetime import datetime
 
 from msgspec.structs import force_setattr
 
-from kubevitals.checks.standing import lags
 from kubevitals.cluster.subjects import SubjectKey, fleet_of, key_of
 from kubevitals.cluster.view import Cluster, NotCovered
 from kubevitals.diagnosis.causes import Chain
@@ -54,7 +53,7 @@ def progress_of(key: SubjectKey, fresh: Callable[[], Cluster], now: datetime) ->
     account = account_of(record, cluster, now)
     failures = [chain for chain in account.chains if chain[0].finding.is_fault]
     held = account.held
-    if lags(record):
+    if record.lags:
         failures = [chain for chain in failures if chain[0].check.name in _NOT_YET_SEEN]
         held = []
     elif (failures or held) and (outgoing := _outgoing(record, cluster)):
@@ -83,8 +82,8 @@ def _by_itself(record: Record, cluster: Cluster) -> Record:
 def _unfinished(record: Record) -> bool:
     if isinstance(record, Job):
         return record.outcome is None or record.outcome.type != "Complete"
-    if lags(record) or not isinstance(record, Replicated):
-        return lags(record)
+    if record.lags or not isinstance(record, Replicated):
+        return record.lags
     status, to_update = record.status, record.desired
     if isinstance(record, StatefulSet | DaemonSet):
         strategy = record.spec.update_strategy

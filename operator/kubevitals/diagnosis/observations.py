@@ -5,9 +5,9 @@ from datetime import datetime
 import msgspec
 
 from kubevitals.checks.api import Check
-from kubevitals.checks.standing import Standing
 from kubevitals.cluster.subjects import SubjectKey
 from kubevitals.cluster.tracking import NEVER
+from kubevitals.diagnosis.standing import Standing
 from kubevitals.model.report import Reference, ReportedFinding
 
 Identity = tuple[str, Reference, str]

@@ -260,6 +260,12 @@ class Record(Part):
         return None
 
     @property
+    def lags(self) -> bool:
+        """Whether its controller has yet to see its latest spec."""
+        observed = self.observed_generation
+        return observed is not None and observed < self.metadata.generation
+
+    @property
     def selectable_labels(self) -> Labels:
         """What `Cluster.selected` matches: the object's labels or, for a workload, those of its pod template."""
         return self.metadata.labels

@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 
 from kubevitals.checks.api import BRIEF, CONCLUSIVE, PATIENT, WARNING, Cause, Finding, check
 from kubevitals.checks.common.controllers import controller_behind
-from kubevitals.checks.standing import lags
 from kubevitals.cluster.tracking import NEVER
 from kubevitals.cluster.view import Cluster, derived
 from kubevitals.kinds.base import BUILT_IN_CONTROLLERS, Record
@@ -19,7 +18,7 @@ _ENOUGH_FOR_SILENCE = 3
 
 
 def _behind(record: Record) -> bool:
-    if not lags(record) or record.deleting or record.unreadable:
+    if not record.lags or record.deleting or record.unreadable:
         return False
     if isinstance(record, Custom):
         # A controller that reports a failure of the current spec has seen it.

@@ -7,7 +7,6 @@ from kubevitals.checks.api import ADVICE, CRITICAL, LONG, WARNING, Cause, Findin
 from kubevitals.checks.common.obstacles import obstacles_of
 from kubevitals.checks.common.pods import declared_patience, node_of
 from kubevitals.checks.containers.loops import loops_of
-from kubevitals.checks.standing import lags
 from kubevitals.cluster.subjects import Fleet, fleet_of
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.pods import Pod
@@ -53,7 +52,7 @@ def enough_replicas_are_ready(workload: Replicated, cluster: Cluster) -> Iterato
     if any(pod.restarted for pod in late):
         wavering = _ready_between_restarts(fleet, cluster)
         late = [pod for pod in late if pod.name not in wavering]
-    if len(fleet.pods) - len(late) >= desired or (lags(workload) and not late):
+    if len(fleet.pods) - len(late) >= desired or (workload.lags and not late):
         return
     hold = max(LONG, declared_patience(workload.template.spec))
     if isinstance(workload, Deployment) and workload.rolling:

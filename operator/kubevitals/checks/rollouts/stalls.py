@@ -7,7 +7,6 @@ from kubevitals.checks.api import ADVICE, BRIEF, CONCLUSIVE, LONG, WARNING, Find
 from kubevitals.checks.common.obstacles import obstacles_of
 from kubevitals.checks.common.pods import declared_patience
 from kubevitals.checks.rollouts.replicas import only_gated, still_pending
-from kubevitals.checks.standing import lags
 from kubevitals.cluster.subjects import fleet_of
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.pods import Pod
@@ -53,7 +52,7 @@ def rollout_moves(deployment: Deployment, cluster: Cluster) -> Iterator[Finding]
     """
     progress, status = deployment.progress, deployment.status
     done = status.replicas == status.updated_replicas == status.available_replicas == deployment.desired
-    if progress is None or done or deployment.spec.paused or deployment.idle or lags(deployment):
+    if progress is None or done or deployment.spec.paused or deployment.idle or deployment.lags:
         return
     fleet = fleet_of(deployment, cluster)
     since = progress.last_transition_time
@@ -81,7 +80,7 @@ def rollout_moves(deployment: Deployment, cluster: Cluster) -> Iterator[Finding]
 @rollout_moves.also(on=(StatefulSet, DaemonSet), when=_rolling)
 def pods_are_replaced(workload: StatefulSet | DaemonSet, cluster: Cluster) -> Iterator[Finding]:
     fleet = fleet_of(workload, cluster)
-    if lags(workload) or workload.idle or not cluster.covers(Pod, workload.namespace):
+    if workload.lags or workload.idle or not cluster.covers(Pod, workload.namespace):
         return
     to_update = workload.desired
     if isinstance(workload, StatefulSet):

@@ -7,7 +7,6 @@ from kubevitals.checks.common.obstacles import outside_obstacles
 from kubevitals.checks.common.pods import declared_patience
 from kubevitals.checks.containers.victims import CREATE_REASONS, PULL_REASONS
 from kubevitals.checks.rollouts.replicas import short_of_replicas
-from kubevitals.checks.standing import lags
 from kubevitals.cluster.subjects import fleet_of
 from kubevitals.cluster.view import Cluster
 from kubevitals.kinds.pods import Pod
@@ -40,7 +39,7 @@ def fix_can_land(statefulset: StatefulSet, cluster: Cluster) -> Iterator[Finding
     spec, update = statefulset.spec, statefulset.status.update_revision
     if spec.pod_management_policy == "Parallel" or spec.update_strategy.type == "OnDelete":
         return
-    if not update or lags(statefulset):
+    if not update or statefulset.lags:
         return
     unready = fleet_of(statefulset, cluster).unready
     if not unready or not all(_only_outdated(pod, statefulset) for pod in unready):

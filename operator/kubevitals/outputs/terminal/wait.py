@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from kubevitals.checks.standing import standing_of
 from kubevitals.diagnosis.gate import Progress
+from kubevitals.diagnosis.standing import standing_of
 from kubevitals.model.text import duration
 from kubevitals.outputs.terminal.findings import badge, named
 from kubevitals.outputs.terminal.notes import show_notes

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from kubevitals.checks.standing import standing_of
 from kubevitals.cluster.tracking import NEVER
 from kubevitals.diagnosis.causes import Chain
 from kubevitals.diagnosis.focus import Account
 from kubevitals.diagnosis.observations import Identity, Observation
+from kubevitals.diagnosis.standing import standing_of
 from kubevitals.model.report import RANK, Health, Reference, ReportStatus, Severity
 from kubevitals.model.text import counted, duration
 from kubevitals.outputs.terminal.findings import COLOURS, badge, check_and_age, named, write_fix, write_origin

@@ -29,11 +29,6 @@ class Standing(NamedTuple):
     since: datetime | None = None
 
 
-def lags(record: Record) -> bool:
-    observed = record.observed_generation
-    return observed is not None and observed < record.metadata.generation
-
-
 def standing_of(record: Record, *, leaving: bool) -> Standing:
     if leaving:
         return Standing(Health.PROGRESSING, "Being deleted", record.metadata.deleted)
@@ -48,7 +43,7 @@ def standing_of(record: Record, *, leaving: bool) -> Standing:
 def _state_of(record: Record) -> tuple[Health, str]:
     if isinstance(record, Custom) and record.health.verdict is Verdict.PAUSED:
         return Health.IDLE, record.health.signal or "Paused"
-    if lags(record):
+    if record.lags:
         return Health.PROGRESSING, f"Generation {record.metadata.generation} is not yet observed"
     match record:
         case Replicated():
