@@ -34,6 +34,11 @@ def path_of(kind: Kind, namespace: str = "", name: str = "") -> str:
     return f"{root}{within}/{kind.plural}" + (f"/{quote(name, safe='')}" if name else "")
 
 
+def metadata_only(shape: str) -> str:
+    """The Accept header that leaves out all but metadata. `shape` is what that form of the answer is called."""
+    return f"{JSON};as={shape};g=meta.k8s.io;v=v1"
+
+
 def whole(answer: bytes) -> bytes:
     """A proxy can cut an answer short, or put a page of its own in its place, and still call it a success."""
     try:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from kubevitals.api.client import Client, path_of
+from kubevitals.api.client import Client, metadata_only, path_of
 from kubevitals.api.discovery import Served, first_contact
 from kubevitals.api.errors import ApiError
 from kubevitals.api.login import log_in
@@ -23,7 +23,6 @@ from kubevitals.model.errors import Trouble
 from kubevitals.sources.live.inquiry import Inquiry
 from kubevitals.sources.live.scope import Scope
 
-METADATA = "application/json;as={};g=meta.k8s.io;v=v1"
 _MOST_TO_SUGGEST_FROM = 2000
 
 
@@ -78,7 +77,7 @@ class Connection:
 
     async def _places(self, kind: Kind, namespace: str, query: dict[str, str | int]) -> list[Place]:
         with suppress(ApiError, msgspec.DecodeError):
-            accept = METADATA.format("PartialObjectMetadataList")
+            accept = metadata_only("PartialObjectMetadataList")
             body = await self.client.get(path_of(kind, namespace), query | {"limit": _MOST_TO_SUGGEST_FROM}, accept)
             items = msgspec.json.decode(body, type=_Names).items or ()
             return [(each.metadata.namespace, each.metadata.name) for each in items]

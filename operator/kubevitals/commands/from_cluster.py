@@ -6,12 +6,12 @@ from http import HTTPStatus
 
 from msgspec import Raw
 
-from kubevitals.api.client import path_of
+from kubevitals.api.client import metadata_only, path_of
 from kubevitals.api.errors import Refused
 from kubevitals.cluster.picture import Picture
 from kubevitals.cluster.tables import EVERYWHERE, State
 from kubevitals.cluster.view import Cluster
-from kubevitals.commands.connection import METADATA, Connection
+from kubevitals.commands.connection import Connection
 from kubevitals.commands.scanned import Scanned
 from kubevitals.commands.targets import Named
 from kubevitals.diagnosis.engine import Engine
@@ -89,7 +89,7 @@ async def live_object(connection: Connection, named: Named) -> tuple[Reference, 
     namespace = connection.namespace if kind.namespaced else EVERYWHERE
     try:
         path = path_of(kind, namespace, named.name)
-        body = await connection.client.get(path, accept=METADATA.format("PartialObjectMetadata"))
+        body = await connection.client.get(path, accept=metadata_only("PartialObjectMetadata"))
     except Refused as error:
         if error.code == HTTPStatus.NOT_FOUND:
             raise await connection.not_found(named, kind) from error

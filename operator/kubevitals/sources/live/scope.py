@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from kubevitals.api.client import JSON, metadata_only
 from kubevitals.api.discovery import Served
 from kubevitals.cluster.picture import Picture
 from kubevitals.cluster.tables import EVERYWHERE, State
@@ -28,8 +29,7 @@ class Stream:
         return {"fieldSelector": selector} if selector else {}
 
     def accept(self, shape: str) -> str:
-        """`shape` is what the metadata-only form of the answer is called."""
-        return f"application/json;as={shape};g=meta.k8s.io;v=v1" if self.kind.metadata_only else "application/json"
+        return metadata_only(shape) if self.kind.metadata_only else JSON
 
     def cover(self, picture: Picture, state: State, reason: str = "") -> None:
         for name in self.excluded:
