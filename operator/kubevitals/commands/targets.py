@@ -8,7 +8,7 @@ from kubevitals.kinds.base import Kind, Record
 from kubevitals.kinds.registry import BUILT_IN_GROUPS, declared_types
 from kubevitals.model.errors import Trouble
 from kubevitals.model.report import GROUP
-from kubevitals.model.text import listed, nearest
+from kubevitals.model.text import did_you_mean, listed, nearest
 from kubevitals.sources.files.objects import plural_of
 
 Place = tuple[str, str]
@@ -38,7 +38,7 @@ class Named:
             ):
                 return kind
         near = nearest(word, (each for kind in kinds for each in _words_for(kind)))
-        raise Trouble(f'There is no kind "{self.kind}" here.' + (f' Did you mean "{near}"?' if near else ""))
+        raise Trouble(f'There is no kind "{self.kind}" here.' + did_you_mean(near))
 
     def among(self, records: Sequence[Record], namespace: str | None) -> Record:
         """Of saved objects. With no namespace, the name has to be unique."""

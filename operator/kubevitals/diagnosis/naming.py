@@ -5,6 +5,7 @@ import re
 
 from kubevitals.cluster.view import Cluster
 from kubevitals.diagnosis.observations import Assessment
+from kubevitals.kinds.base import group_of
 from kubevitals.kinds.registry import BUILT_IN_GROUPS
 
 _LONGEST_NAME = 253
@@ -15,7 +16,7 @@ def place_of(assessment: Assessment, home: str, cluster: Cluster) -> tuple[str, 
     """The namespace, and `<kind>-<name>`: with a hash if that is not a valid name, or could be another's too."""
     subject = assessment.subject
     namespace = home if assessment.homeless else subject.namespace
-    group, kind = subject.api_version.rpartition("/")[0], subject.kind.lower()
+    group, kind = group_of(subject.api_version), subject.kind.lower()
     name = f"{kind}-{subject.name}"
     moved = assessment.homeless and subject.namespace
     shared = group not in BUILT_IN_GROUPS and ("-" in kind or any(k.KIND.group != group for k in cluster.kinds(kind)))

@@ -47,6 +47,10 @@ class Kind:
         return f"{self.group}/{self.version}" if self.group else self.version
 
 
+def group_of(api_version: str) -> str:
+    return api_version.rpartition("/")[0]
+
+
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 class Part(msgspec.Struct, rename="camel", frozen=True, gc=False):
     """Base of every decoded structure. Give each field a default: manifests leave out what the server fills in."""

@@ -9,7 +9,7 @@ from functools import cache
 import msgspec
 
 import kubevitals.kinds
-from kubevitals.kinds.base import Kind, Record
+from kubevitals.kinds.base import Kind, Record, group_of
 from kubevitals.kinds.custom import Custom
 
 BUILT_IN_GROUPS = frozenset(
@@ -65,7 +65,7 @@ def _declared_by_name() -> dict[tuple[str, str], type[Record]]:
 
 def known_type(api_version: str, name: str) -> type[Record] | None:
     """The record type of a kind that is declared here or has been met."""
-    key = api_version.rpartition("/")[0], name
+    key = group_of(api_version), name
     return _declared_by_name().get(key) or _met.get(key)
 
 

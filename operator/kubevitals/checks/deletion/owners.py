@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from kubevitals.checks.api import ADVICE, CONCLUSIVE, LONG, WARNING, Finding, check
 from kubevitals.checks.common.patches import removing
 from kubevitals.cluster.view import Cluster
-from kubevitals.kinds.base import Owner, Record
+from kubevitals.kinds.base import Owner, Record, group_of
 from kubevitals.kinds.custom import Definition, by_defined_kind
 from kubevitals.kinds.extensions import APIService
 from kubevitals.kinds.namespaces import Namespace
@@ -25,12 +25,10 @@ def _by_uid(record: Record) -> tuple[str]:
     return (record.metadata.uid,)
 
 
-def _group_of(owner: Owner) -> str:
-    return owner.api_version.rpartition("/")[0]
-
-
 def _kind_of(owner: Owner, cluster: Cluster) -> type[Record] | None:
-    return next((kind for kind in cluster.kinds(owner.kind.lower()) if kind.KIND.group == _group_of(owner)), None)
+    return next(
+        (kind for kind in cluster.kinds(owner.kind.lower()) if kind.KIND.group == group_of(owner.api_version)), None
+    )
 
 
 @check(
@@ -72,7 +70,9 @@ def _fault_of(owner: Owner, record: Record, cluster: Cluster) -> Finding | None:
     namesake = cluster.get(kind, record.namespace, owner.name)
     if namesake is not None and namesake.metadata.uid == owner.uid:
         return None
-    ordinary = record.KIND.name in _COLLECTED_IN_BULK and owner.controller and _group_of(owner) in BUILT_IN_GROUPS
+    ordinary = (
+        record.KIND.name in _COLLECTED_IN_BULK and owner.controller and group_of(owner.api_version) in BUILT_IN_GROUPS
+    )
     if not ordinary and (elsewhere := cluster.seen.lookup(kind, None, _by_uid, owner.uid)):
         fact = f"Its owner {elsewhere[0].reference.seen_from(record.namespace)} is in another namespace"
         outcome = "which the garbage collector takes for gone, so it deletes this object"
@@ -87,7 +87,7 @@ def _fault_of(owner: Owner, record: Record, cluster: Cluster) -> Finding | None:
 
 
 def _may_be_served(owner: Owner, cluster: Cluster) -> bool:
-    group = _group_of(owner)
+    group = group_of(owner.api_version)
     return (
         group in BUILT_IN_GROUPS
         or bool(cluster.lookup(Definition, None, by_defined_kind, (group, owner.kind)))

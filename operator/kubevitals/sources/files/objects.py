@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Raw
 from msgspec.structs import force_setattr
 
-from kubevitals.kinds.base import Kind, Part, Record
+from kubevitals.kinds.base import Kind, Part, Record, group_of
 from kubevitals.kinds.decoding import decode, decoder_for
 from kubevitals.kinds.events import Event
 from kubevitals.kinds.pods import Pod
@@ -96,7 +96,7 @@ def _objects_in(source: Source, namespace: str) -> Iterator[Saved]:
 
 def _refuse_mistyped(api_version: str, kind: str) -> None:
     """Otherwise `kind: deployment` would be a kind that no check looks at, and so have no fault."""
-    group = api_version.rpartition("/")[0]
+    group = group_of(api_version)
     if group in BUILT_IN_GROUPS and known_type(api_version, kind) is None:
         kinds = {each.KIND.name: each.KIND for each in declared_types() if each.KIND.group in BUILT_IN_GROUPS}
         if meant := kinds.get(kind) or kinds.get(nearest(kind, kinds) or ""):
@@ -121,7 +121,7 @@ def _objects_of(item: Item, default_namespace: str) -> Iterator[Saved]:
     api_version, kind, meta = header.api_version or item.api_version, header.kind or item.kind, header.metadata
     if not (api_version and kind):
         raise _NoObject(f"this is not a Kubernetes object: it has no {'apiVersion' if kind else 'kind'}")
-    if (api_version.rpartition("/")[0], kind) in _NOT_READ:
+    if (group_of(api_version), kind) in _NOT_READ:
         return
     if meta is None or not (name := meta.name or meta.generate_name):
         inner = list(items_of(item.json))

@@ -12,10 +12,14 @@ from kubevitals.kinds.base import MemberMeta, Owner
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.podspec import PodTemplate, TemplateMeta
 from kubevitals.kinds.selectors import Selector
-from kubevitals.kinds.workloads import Deployment, ReplicaSet, ReplicaSetSpec, ReplicatedStatus
-
-_HASH = "pod-template-hash"
-_REVISION = "deployment.kubernetes.io/revision"
+from kubevitals.kinds.workloads import (
+    REVISION_ANNOTATION,
+    TEMPLATE_HASH,
+    Deployment,
+    ReplicaSet,
+    ReplicaSetSpec,
+    ReplicatedStatus,
+)
 
 _Sets = dict[Owner, list[Pod]]
 
@@ -26,8 +30,14 @@ def implied_replica_sets(picture: Picture) -> Iterator[ReplicaSet]:
     for pod in picture.table(Pod):
         owner = pod.metadata.controller
         unlisted = replica_sets.coverage_in(pod.namespace).state is not State.SYNCED
-        if unlisted and isinstance(pod, Pod) and owner and owner.kind == "ReplicaSet" and _HASH in pod.metadata.labels:
-            name = owner.name.removesuffix(f"-{pod.metadata.labels[_HASH]}")
+        if (
+            unlisted
+            and isinstance(pod, Pod)
+            and owner
+            and owner.kind == "ReplicaSet"
+            and TEMPLATE_HASH in pod.metadata.labels
+        ):
+            name = owner.name.removesuffix(f"-{pod.metadata.labels[TEMPLATE_HASH]}")
             found.setdefault((pod.namespace, name), {}).setdefault(owner, []).append(pod)
     for (namespace, name), sets in found.items():
         if isinstance(deployment := deployments.get(namespace, name), Deployment):
@@ -48,7 +58,7 @@ def _of_deployment(deployment: Deployment, sets: _Sets) -> Iterator[ReplicaSet]:
         labels = pods[0].metadata.labels
         if not deployment.spec.selector.matches(labels):
             continue
-        revision = deployment.metadata.annotations.get(_REVISION, "1") if owner == current else "0"
+        revision = deployment.metadata.annotations.get(REVISION_ANNOTATION, "1") if owner == current else "0"
         count, ready = sum(not (pod.deleting or pod.finished) for pod in pods), sum(pod.ready for pod in pods)
         yield ReplicaSet(
             metadata=MemberMeta(
@@ -57,12 +67,12 @@ def _of_deployment(deployment: Deployment, sets: _Sets) -> Iterator[ReplicaSet]:
                 uid=owner.uid,
                 created=earliest(pod.metadata.created for pod in pods),
                 labels=labels,
-                annotations={_REVISION: revision},
+                annotations={REVISION_ANNOTATION: revision},
                 owners=(controller,),
             ),
             spec=ReplicaSetSpec(
                 replicas=count,
-                selector=Selector({**deployment.spec.selector.match_labels, _HASH: labels[_HASH]}),
+                selector=Selector({**deployment.spec.selector.match_labels, TEMPLATE_HASH: labels[TEMPLATE_HASH]}),
                 template=PodTemplate(TemplateMeta(labels=labels)),
             ),
             status=ReplicatedStatus(replicas=count, ready_replicas=ready, available_replicas=ready),
