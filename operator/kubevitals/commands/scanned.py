@@ -6,7 +6,7 @@ from datetime import datetime
 
 from kubevitals.cluster.subjects import SubjectKey
 from kubevitals.diagnosis.engine import Engine
-from kubevitals.diagnosis.focus import Focus, is_within
+from kubevitals.diagnosis.focus import is_within
 from kubevitals.diagnosis.observations import Observation
 from kubevitals.model.report import Health, Reference, Report
 
@@ -26,18 +26,11 @@ class Scanned:
 
     def held(self) -> dict[Reference, list[Observation]]:
         """What has been seen of each Progressing subject, but not for long enough to be in its report."""
-        subjects = {
-            key: report.subject
+        return {
+            report.subject: self.engine.held(key)
             for key, report in self.engine.reports.items()
             if report.status.health is Health.PROGRESSING and self._covers(key)
         }
-        if not subjects:
-            return {}
-        focus = Focus(self.engine.cluster)
-        for key in subjects:
-            focus.pin(key)
-        focus.settle(self.now)
-        return {subject: focus.held(key) for key, subject in subjects.items()}
 
     def _covers(self, key: SubjectKey) -> bool:
         return not self.namespace or is_within(key, self.namespace)
