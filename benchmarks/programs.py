@@ -1,6 +1,7 @@
 """The long-running programs that are compared: the operator, and the Go programs that only cache the cluster."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -15,7 +16,8 @@ from benchmarks.errors import BenchmarkError
 from benchmarks.process import Cost, Process
 from benchmarks.server import PATIENCE, PRODUCT_USER, Server
 
-KUBEVITALS = str(Path(sys.executable).with_name("kubevitals"))
+KUBEVITALS = os.environ.get("KUBEVITALS") or str(Path(sys.executable).with_name("kubevitals"))
+"""The variable names another install to measure, such as one with no development tools."""
 HOME_NAMESPACE = "kubevitals-system"
 
 
