@@ -115,13 +115,14 @@ class Reflector:
             await self._confirm_version()
         longest = self._watching.timeout_seconds
         seconds, began = random.randint(longest * 2 // 3, longest), time.monotonic()
-        self._interrupted = True
+        self._interrupted, version = True, self._version
         try:
             await self._watch(seconds, _CATCH_UP_SECONDS if resuming else 0)
         finally:
             if (lasted := time.monotonic() - began) > min(seconds, _STEADY_SECONDS):
                 self._backoff.reset()
-        if lasted <= _CATCH_UP_SECONDS:
+        # A busy server drops a watch that it cannot feed quickly enough. That is no fault while each gets further.
+        if lasted <= _CATCH_UP_SECONDS and self._version == version:
             raise Unreachable("The watch ends as soon as it begins")
         self._interrupted = lasted < seconds
 
