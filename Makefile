@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 # Each worker has a cluster of its own. The tests mostly wait, so more workers than cores pays off.
-WORKERS ?= 3
+WORKERS ?= 4
 
 .PHONY: help setup demo test test-image lint bench generate
 
