@@ -431,7 +431,7 @@ spec:
             failureThreshold: 6
           resources:
             limits:
-              memory: 1Gi
+              memory: 1536Mi
             requests:
               cpu: 50m
               memory: 256Mi

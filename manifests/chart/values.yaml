@@ -20,7 +20,7 @@ resources:
     cpu: 50m
     memory: 256Mi
   limits:
-    memory: 1Gi
+    memory: 1536Mi
 
 scope:
   # Only these namespaces. None named means all of them.
