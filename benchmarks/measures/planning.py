@@ -1,11 +1,14 @@
 """`plan`, for a release of 100 objects."""
 
+from itertools import cycle
+
 import msgspec
 
 from benchmarks.bench import Bench
 from benchmarks.builds import cost_cells
 from benchmarks.errors import BenchmarkError
 from benchmarks.process import Cost
+from benchmarks.synthetic.objects import Json
 
 _OBJECTS = 100
 _KINDS = "deployments,statefulsets,cronjobs,services,ingresses,configmaps,serviceaccounts,pdb,hpa"
@@ -19,11 +22,18 @@ def plan_release(bench: Bench) -> None:
     objects = [each for name in list(namespaces)[:2] for each in lab.get(_KINDS, "-n", name)["items"]][:_OBJECTS]
     if not objects:
         raise BenchmarkError("This shape has no Deployment to plan for.")
+    # A small cluster has too few objects, so the release also brings some new ones.
+    settings = cycle([each for each in objects if each["kind"] == "ConfigMap"])
+    objects += (_renamed(next(settings), f"new-{number}") for number in range(_OBJECTS - len(objects)))
     for each in objects:
         if each["kind"] == "Deployment":
             each["spec"]["template"]["spec"]["containers"][0]["image"] += "-next"
     file.write_bytes(msgspec.json.encode(objects))
-    audit = bench.server.audit()
-    cost = Cost.median([bench.run_command("plan", "-f", str(file)) for _ in range(bench.runs)])
-    requests = f"{len(audit.requests()) / bench.runs:.0f}"
+    audit, runs = bench.server.audit(), 2 * bench.runs - 1
+    cost = Cost.median([bench.run_command("plan", "-f", str(file)) for _ in range(runs)])
+    requests = f"{len(audit.requests()) / runs:.0f}"
     bench.record("Planning a release", {"Objects": str(len(objects)), **cost_cells(cost), "Requests": requests})
+
+
+def _renamed(obj: Json, name: str) -> Json:
+    return {**obj, "metadata": {"name": name, "namespace": obj["metadata"]["namespace"]}}

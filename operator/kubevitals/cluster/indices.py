@@ -21,6 +21,10 @@ name_order = attrgetter("metadata.name", "metadata.namespace", "metadata.uid")
 _ANY_LABEL = ()
 
 
+def everything(record: Record) -> tuple[None]:
+    return (None,)
+
+
 def by_controller(record: Record) -> tuple[str, ...]:
     controller = record.metadata.controller
     return (controller.uid,) if controller else ()

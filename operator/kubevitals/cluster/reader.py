@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 from kubevitals.cluster.changes import Change
 from kubevitals.cluster.evidence import EvidenceRequest
-from kubevitals.cluster.indices import Keys, LabelIndex, by_controller, by_involved, by_label_set
+from kubevitals.cluster.indices import Keys, LabelIndex, by_controller, by_involved, by_label_set, everything
 from kubevitals.cluster.store import Store
 from kubevitals.cluster.tables import EVERYWHERE, State, Table
 from kubevitals.cluster.tracking import NEVER
@@ -23,6 +23,8 @@ R = TypeVar("R", bound=Record)
 A = TypeVar("A", bound=Hashable)
 T = TypeVar("T")
 
+SAMPLE_SIZE = 30
+
 
 class NotCovered(Exception):
     """A check needs a kind that is not known in full. It ends there, and neither raises nor clears anything."""
@@ -34,10 +36,6 @@ class Strictness(Enum):
     COMPLETE = auto()
     CURRENT = auto()
     LAST_KNOWN = auto()
-
-
-def _everything(record: Record) -> tuple[None]:
-    return (None,)
 
 
 class Cluster:
@@ -110,7 +108,11 @@ class Cluster:
 
     def all(self, kind: type[R], namespace: str | None = None) -> Sequence[R]:
         """Return every object of a kind. A change to any of them repeats the check, so prefer a narrower read."""
-        return self.lookup(kind, namespace, _everything, None)
+        return self.lookup(kind, namespace, everything, None)
+
+    def sample(self, kind: type[R]) -> Sequence[R]:
+        """Return a few objects of a kind. Where an example settles a question, a command then need not fetch all."""
+        return self.all(kind)[:SAMPLE_SIZE]
 
     def lookup(self, kind: type[R], namespace: str | None, keys: Keys, key: Hashable) -> Sequence[R]:
         """Return the objects for which the module-level function `keys` gives `key`, from an index."""

@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from kubevitals.cluster.indices import Keys, by_controller, by_involved, by_node
-from kubevitals.cluster.reader import Cluster, R, Strictness
+from kubevitals.cluster.indices import Keys, by_controller, by_involved, by_node, everything
+from kubevitals.cluster.reader import SAMPLE_SIZE, Cluster, R, Strictness
 from kubevitals.cluster.store import Store
 from kubevitals.cluster.tables import EVERYWHERE, State
 from kubevitals.diagnosis.dependents import unscheduled
@@ -14,6 +14,7 @@ from kubevitals.kinds.custom import Custom
 from kubevitals.kinds.selectors import Selector
 from kubevitals.kinds.workloads import TEMPLATE_HASH, Replicated
 
+NODE_FIELD = "spec.nodeName"
 _JOB_LABEL = "controller-uid"
 
 
@@ -25,6 +26,10 @@ class Query(NamedTuple):
     name: str = ""
     labels: tuple[tuple[str, str], ...] = ()
     fields: tuple[tuple[str, str], ...] = ()
+    any_of: frozenset[tuple[str, str]] = frozenset()
+    """Labels with one key, of which an object must have one."""
+    sample: bool = False
+    """Only the objects of the list's first page."""
 
     @property
     def whole(self) -> "Query":
@@ -62,9 +67,13 @@ class RecordingReader(Cluster):
             self._note(kind, namespace, name=name)
         return super().get(kind, namespace, name)
 
+    def sample(self, kind: type[R]) -> Sequence[R]:
+        self.queries.add(Query(kind, sample=True))
+        return super().lookup(kind, None, everything, None)[:SAMPLE_SIZE]
+
     def lookup(self, kind: type[R], namespace: str | None, keys: Keys, key: Hashable) -> Sequence[R]:
         if keys is by_node or keys is unscheduled:
-            self._note(kind, namespace, fields=(("spec.nodeName", str(key)),))
+            self._note(kind, namespace, fields=((NODE_FIELD, str(key)),))
         elif keys is by_involved and isinstance(key, tuple):
             self._note(kind, namespace, fields=(("involvedObject.name", key[1]),))
         else:

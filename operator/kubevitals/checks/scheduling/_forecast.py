@@ -28,14 +28,22 @@ def obstacle_foreseen(subject: Record, planned: PlannedPods, cluster: Cluster) -
     if isinstance(subject, DaemonSet) or spec.node_name or spec.scheduler_name != PodSpec().scheduler_name:
         return None
     pod = Pod(metadata=MemberMeta(subject.name, subject.namespace, labels=subject.selectable_labels), spec=spec)
-    if not (nodes := cluster.all(Node)):
+    # What fits on some of the nodes fits on all of them, and most workloads fit on the first few.
+    if (sample := cluster.sample(Node)) and _obstacle_on(sample, pod, subject, planned, cluster) is None:
         return None
+    nodes = cluster.all(Node)
+    return _obstacle_on(nodes, pod, subject, planned, cluster) if nodes else None
+
+
+def _obstacle_on(
+    nodes: Sequence[Node], pod: Pod, subject: Record, planned: PlannedPods, cluster: Cluster
+) -> Obstacle | None:
     nodes, obstacle = narrowed(nodes, lasting_constraints(pod, cluster), [])
     if obstacle or not isinstance(subject, Replicated):
         return obstacle
     # Pods with a priority may turn others out.
     return _too_few_nodes(pod, planned, nodes) or (
-        None if spec.priority_class_name else _too_little_room(planned, nodes, cluster)
+        None if planned.spec.priority_class_name else _too_little_room(planned, nodes, cluster)
     )
 
 

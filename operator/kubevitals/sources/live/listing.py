@@ -20,6 +20,8 @@ LISTS_AT_ONCE = 4
 """Keeps the API server's load, and the pages held in memory, small."""
 _FIRST_PAGE = 100
 _PAGE_BYTES = 3 * 2**20
+_FROM_CACHE: dict[str, str | int] = {"resourceVersion": "1", "resourceVersionMatch": "NotOlderThan"}
+"""Any version will do. To say that with `resourceVersion=0` would make the server send everything in one page."""
 
 
 class _ListMeta(Part):
@@ -44,14 +46,16 @@ def _decode_page(list_watch: ListWatch, body: bytes) -> tuple[_ListMeta, list[Re
         raise Interrupted(f"The answer is not a list: {error}") from error
 
 
-async def list_into(store: Store, client: Client, list_watch: ListWatch) -> str:
+async def list_into(store: Store, client: Client, list_watch: ListWatch, *, from_cache: bool = False) -> str:
     """Make the store hold just what the server does, and return the resource version to watch from.
 
-    Records are replaced page by page, so a second list needs little more memory than the first.
+    Records are replaced page by page, so a second list needs little more memory than the first. With `from_cache`, the
+    server may answer from its watch cache, which costs it far less than etcd but can lag.
     """
     unlisted = _names_held(store, list_watch)
     path, accept = path_of(list_watch.kind, list_watch.namespace), list_watch.accept("PartialObjectMetadataList")
-    parameters = list_watch.parameters | {"limit": min(_FIRST_PAGE, list_watch.kind.largest_page)}
+    limit = list_watch.sample_size or min(_FIRST_PAGE, list_watch.kind.largest_page)
+    position = _FROM_CACHE if from_cache else list_watch.first_page
 
     def decode_page(body: bytes) -> tuple[_ListMeta, list[Record], int]:
         try:
@@ -60,15 +64,16 @@ async def list_into(store: Store, client: Client, list_watch: ListWatch) -> str:
             return *_decode_page(list_watch, shallow(body)), len(body)
 
     while True:
+        parameters = {**list_watch.parameters, **position, "limit": limit}
         meta, records, size = await client.read(path, parameters, accept, decode_page)
         for record in records:
             store.put(record)
             if unlisted:
                 unlisted.get(record.metadata.namespace, {}).pop(record.metadata.name, None)
-        if not meta.token:
+        if not meta.token or list_watch.sample_size:
             break
-        fitting = len(records) * _PAGE_BYTES // size or int(parameters["limit"])
-        parameters |= {"continue": meta.token, "limit": min(fitting, list_watch.kind.largest_page)}
+        position = {"continue": meta.token}
+        limit = min(len(records) * _PAGE_BYTES // size or limit, list_watch.kind.largest_page)
     for namespace, names in unlisted.items():
         for name in names:
             store.remove(list_watch.record_type, namespace, name)

@@ -1,7 +1,7 @@
 """Fetches only what a diagnosis reads: diagnose, fetch what was asked for, and repeat until nothing is missing."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
@@ -10,11 +10,11 @@ import msgspec
 
 from kubevitals.api.client import Client, path_of
 from kubevitals.api.errors import ApiError
-from kubevitals.cluster.reader import Cluster
+from kubevitals.cluster.reader import SAMPLE_SIZE, Cluster
 from kubevitals.cluster.store import Store
 from kubevitals.cluster.tables import EVERYWHERE, Coverage, State
 from kubevitals.diagnosis.custom_kinds import decoding_rule, rules_in
-from kubevitals.diagnosis.queries import Query, RecordingReader
+from kubevitals.diagnosis.queries import NODE_FIELD, Query, RecordingReader
 from kubevitals.kinds.base import Kind, Part, Record
 from kubevitals.kinds.custom import Custom
 from kubevitals.kinds.policies import HealthPolicy
@@ -30,6 +30,7 @@ MOST_ACROSS_NAMESPACES = 3000
 _MOST_BY_NAME = 50
 _MOST_BY_SELECTOR = 12
 """Past these, one list of the kind is cheaper than further requests."""
+_MOST_IN_ONE_SELECTOR = 100
 _REQUESTS_AT_ONCE = 16
 _POLICIES = Query(HealthPolicy)
 _ESCAPES = str.maketrans({mark: "\\" + mark for mark in "\\,="})
@@ -44,11 +45,39 @@ class _Slice(ListWatch):
         query = self.query
         fields = [("metadata.name", query.name)] if query.name else query.fields
         terms = [self.kind.field_selector, *(f"{key}={value.translate(_ESCAPES)}" for key, value in fields)]
-        selectors = {
-            "fieldSelector": ",".join(filter(None, terms)),
-            "labelSelector": ",".join(f"{key}={value}" for key, value in query.labels),
-        }
+        labels = [f"{key}={value}" for key, value in query.labels]
+        if query.any_of:
+            keys, values = zip(*sorted(query.any_of), strict=True)
+            labels.append(f"{keys[0]} in ({','.join(values)})")
+        selectors = {"fieldSelector": ",".join(filter(None, terms)), "labelSelector": ",".join(labels)}
         return {name: selector for name, selector in selectors.items() if selector}
+
+    @property
+    def sample_size(self) -> int:
+        return SAMPLE_SIZE if self.query.sample else 0
+
+    @property
+    def first_page(self) -> dict[str, str | int]:
+        # The watch cache has an index of pods by node. From etcd, the server would read every pod in the cluster.
+        return {"resourceVersion": "0"} if dict(self.query.fields).get(NODE_FIELD) else {}
+
+
+def _merged(queries: Iterable[Query]) -> list[Query]:
+    """Make one query of those that select by the same label keys, as the workloads of one release do.
+
+    The server reads all of a namespace's objects for each selector. The key with the most values tells them apart best.
+    """
+    groups = defaultdict(list)
+    for query in queries:
+        groups[query.whole, tuple(key for key, _ in query.labels)].append(query)
+    merged = []
+    for (whole, keys), alike in groups.items():
+        if keys and 1 < len(alike) <= _MOST_IN_ONE_SELECTOR:
+            labels_by_key = map(frozenset, zip(*(each.labels for each in alike), strict=True))
+            merged.append(whole._replace(any_of=max(labels_by_key, key=len)))
+        else:
+            merged += alike
+    return merged
 
 
 class _Remainder(Part):
@@ -139,7 +168,7 @@ class OnDemandFetcher:
 
         A check that finds nothing searches widely, and may not need to once those are in.
         """
-        new = [query for query in asked if query.kind in self.kinds and not self._has(query)]
+        new = _merged([query for query in asked if query.kind in self.kinds and not self._has(query)])
         counts = Counter((query.whole, bool(query.name)) for query in (*self._parts, *new) if not query.breadth)
 
         def worth_asking(query: Query) -> Query:
@@ -152,7 +181,11 @@ class OnDemandFetcher:
 
     def _has(self, query: Query) -> bool:
         wider = (each for each in (query.whole, Query(query.kind)) if each in self._parts)
-        return query in self._parts or any(self.coverage_of(each).state is State.SYNCED for each in wider)
+        return (
+            query in self._parts
+            or any(self.coverage_of(each).state is State.SYNCED for each in wider)
+            or any(each.whole == query.whole for each in self._parts if not each.any_of.isdisjoint(query.labels))
+        )
 
 
 class WatchingFetcher(OnDemandFetcher):

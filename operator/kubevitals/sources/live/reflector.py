@@ -74,7 +74,12 @@ _EVENT = msgspec.json.Decoder(_Event)
 
 
 class Reflector:
-    def __init__(self, watching: Watching, store: Store, list_watch: ListWatch) -> None:
+    def __init__(self, watching: Watching, store: Store, list_watch: ListWatch, *, from_cache: bool = False) -> None:
+        """With `from_cache`, the first list may come from the server's watch cache, as the watch after it does.
+
+        Any later list follows trouble, in which the cache may have fallen behind, and so is read from etcd.
+        """
+        self._from_cache = from_cache
         self._watching = watching
         self._store = store
         self._list_watch = list_watch
@@ -113,7 +118,8 @@ class Reflector:
         resuming = bool(self._version)
         if not resuming:
             async with self._watching.lists[self._list_watch.kind.group in BUILT_IN_GROUPS]:
-                self._version = await list_into(self._store, self._watching.client, self._list_watch)
+                cached, self._from_cache = self._from_cache, False
+                self._version = await list_into(self._store, self._watching.client, self._list_watch, from_cache=cached)
         elif self._interrupted:
             await self._confirm_version()
         longest = self._watching.timeout_seconds

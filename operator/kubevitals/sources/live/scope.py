@@ -43,6 +43,16 @@ class ListWatch:
         selector = ",".join(filter(None, terms))
         return {"fieldSelector": selector} if selector else {}
 
+    @property
+    def sample_size(self) -> int:
+        """How many objects are enough, or 0 if all are needed."""
+        return 0
+
+    @property
+    def first_page(self) -> dict[str, str | int]:
+        """The parameters of a list's first request alone. With none, the list is as current as etcd."""
+        return {}
+
     def accept(self, shape: str) -> str:
         return metadata_only(shape) if self.kind.metadata_only and not self.rule else JSON
 

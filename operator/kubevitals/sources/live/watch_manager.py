@@ -126,7 +126,9 @@ class WatchManager:
                 forget(self._store, list_watch)
         for list_watch in wanted.values():
             if list_watch not in self._tasks:
-                reflector = Reflector(self._watching, self._store, list_watch)
+                # The server fills a custom kind's cache only when it is first asked, and refuses until then.
+                cached = list_watch.kind.group in BUILT_IN_GROUPS
+                reflector = Reflector(self._watching, self._store, list_watch, from_cache=cached)
                 self._tasks[list_watch] = group.create_task(reflector.run(), name=f"watch of {list_watch}")
 
     def _may_return(self, list_watch: ListWatch, served: Served) -> bool:
