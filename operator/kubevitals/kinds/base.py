@@ -135,20 +135,18 @@ class Bulk(Part):
     largest_bytes: int = 0
 
 
-def trimmed_annotations(annotations: Labels) -> Labels:
-    """Return the annotations with long values emptied, but for the few that checks read."""
-    if max(map(len, annotations.values()), default=0) <= _LONGEST_LABEL:
-        return annotations
-    return {
-        key: value if len(value) <= _LONGEST_LABEL or key.startswith(_ANNOTATIONS_KEPT_WHOLE) else ""
-        for key, value in annotations.items()
-    }
-
-
-def _bulk_of(annotations: Labels) -> Bulk | None:
+def trimmed_annotations(annotations: Labels) -> tuple[Labels, Bulk | None]:
+    """Return the annotations with long values emptied, but for the few that checks read, and their size if great."""
+    trimmed, characters = dict(annotations), 0
+    for key, value in annotations.items():
+        characters += len(key) + len(value)
+        if len(value) > _LONGEST_LABEL and not key.startswith(_ANNOTATIONS_KEPT_WHOLE):
+            trimmed[key] = ""
     # A character is at most four bytes, so nothing shorter can come near the limit.
-    if sum(map(len, annotations.values())) + sum(map(len, annotations)) < ANNOTATIONS_LIMIT // 5:
-        return None
+    return trimmed, None if characters < ANNOTATIONS_LIMIT // 5 else _bulk_of(annotations)
+
+
+def _bulk_of(annotations: Labels) -> Bulk:
     sizes = {key: len(key.encode()) + len(value.encode()) for key, value in annotations.items()}
     largest = max(sizes, key=sizes.__getitem__)
     return Bulk(sum(sizes.values()), largest, sizes[largest])
@@ -189,8 +187,10 @@ class ObjectMeta(Part):
             if owner.controller:
                 force_setattr(self, "controller", owner)
         if self.annotations:
-            force_setattr(self, "bulk", _bulk_of(self.annotations))
-            force_setattr(self, "annotations", trimmed_annotations(self.annotations))
+            trimmed, bulk = trimmed_annotations(self.annotations)
+            force_setattr(self, "annotations", trimmed)
+            if bulk:
+                force_setattr(self, "bulk", bulk)
         if self.managed:
             self._keep_managed(self.managed)
 

@@ -5,14 +5,17 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import ClassVar, Self
 
-from msgspec import field
+from msgspec import Raw, field
 from msgspec.structs import force_setattr
 
 from kubevitals.kinds.base import Conditioned, Kind, MemberMeta, Part, Record, share_fields
-from kubevitals.kinds.podspec import TOKEN_VOLUME, Container, PodSpec
+from kubevitals.kinds.podspec import Container, PodSpec
 from kubevitals.kinds.quantity import Quantity
+from kubevitals.kinds.sibling_specs import SiblingSpecs
 
 _IMPLIED_WHEN_TRUE = frozenset({"PodReadyToStartContainers", "Initialized", "ContainersReady", "PodScheduled"})
+_NO_SPEC = Raw(b"{}")
+_SPECS = SiblingSpecs()
 
 
 class Waiting(Part):
@@ -73,8 +76,9 @@ class Pod(Record):
     KIND: ClassVar[Kind] = Kind("", "v1", "Pod", "pods", short_names=("po",))
 
     metadata: MemberMeta = MemberMeta()
-    spec: PodSpec = PodSpec()
+    spec: PodSpec = field(default=PodSpec(), name="-spec")
     """Without the service account token's volume, whose name is random."""
+    undecoded: Raw = field(default=_NO_SPEC, name="spec")
     status: PodStatus = PodStatus()
 
     node: str = field(default="", name="-node")
@@ -85,13 +89,12 @@ class Pod(Record):
     readiness_changed: datetime | None = field(default=None, name="-readinessChanged")
 
     def __post_init__(self) -> None:
-        spec, status = self.spec, self.status
-        if spec.node_name:
-            force_setattr(self, "node", sys.intern(spec.node_name))
-            force_setattr(spec, "node_name", "")
-        if spec.volumes:
-            others = tuple([volume for volume in spec.volumes if not volume.name.startswith(TOKEN_VOLUME)])
-            force_setattr(spec, "volumes", others)
+        if self.undecoded is not _NO_SPEC:
+            spec, node = _SPECS.decode(bytes(self.undecoded))
+            force_setattr(self, "spec", spec)
+            force_setattr(self, "node", sys.intern(node))
+            force_setattr(self, "undecoded", _NO_SPEC)
+        status = self.status
         if status.conditions:
             kept = []
             for condition in status.conditions:

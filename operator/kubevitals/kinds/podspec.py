@@ -311,7 +311,7 @@ class TemplateMeta(Part):
 
     def __post_init__(self) -> None:
         if self.annotations:
-            force_setattr(self, "annotations", trimmed_annotations(self.annotations))
+            force_setattr(self, "annotations", trimmed_annotations(self.annotations)[0])
 
 
 class PodTemplate(Part):
