@@ -113,6 +113,7 @@ class Rule:
     function: Function
     on: Target
     when: Callable[[Any], object] | None
+    ignores_readiness: bool
 
 
 @dataclass(eq=False)
@@ -134,11 +135,13 @@ class Check:
     about_fights: bool
     rules: list[Rule] = field(default_factory=list)
 
-    def also(self, *, on: Target, when: Callable[[Any], object] | None = None) -> Callable[[Function], Function]:
+    def also(
+        self, *, on: Target, when: Callable[[Any], object] | None = None, ignores_readiness: bool = False
+    ) -> Callable[[Function], Function]:
         """Add a function to this check, for another kind of subject."""
 
         def add(function: Function) -> Function:
-            self.rules.append(Rule(self, function, on, when))
+            self.rules.append(Rule(self, function, on, when, ignores_readiness))
             return function
 
         return add
@@ -155,6 +158,7 @@ def check(
     hold: timedelta = AT_ONCE,
     fields: Sequence[str] = (),
     when: Callable[[Any], object] | None = None,
+    ignores_readiness: bool = False,
     stops_pods: bool = False,
     ends_cycles: bool = False,
     deletion: bool = False,
@@ -172,6 +176,8 @@ def check(
     fields:      the manifest fields for which `explain` lists this check.
     when:        a quick test of the subject alone. An object that passes no check's test costs no time and no memory,
                  so a check on a plentiful kind needs one. Checks that share the function share the call.
+    ignores_readiness: neither it nor its `when` reads the conditions or the readiness of a pod, or a workload's or a
+                 budget's conditions and counts of ready pods. It does not run again when only those change.
     stops_pods:  it can be why a workload's pods are missing or unready. See `Cause`.
     ends_cycles: where findings cause each other in a circle, this one is the root.
     deletion:    it runs on objects that are being deleted, which get no other check.
@@ -204,7 +210,7 @@ def check(
             about_lag=about_lag,
             about_fights=about_fights,
         )
-        made.also(on=on, when=when)(function)
+        made.also(on=on, when=when, ignores_readiness=ignores_readiness)(function)
         return made
 
     return register

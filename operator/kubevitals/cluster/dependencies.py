@@ -9,6 +9,7 @@ import re
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
+from msgspec import Struct
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
@@ -27,7 +28,7 @@ _SHORTEST_WITH_A_TYPO = 5
 _CLIENT_KINDS: tuple[type[Workload], ...] = (Deployment, StatefulSet, DaemonSet, CronJob)
 
 
-class Source(NamedTuple):
+class Source(Struct, frozen=True, gc=False):
     """Where a container gets an address from. As text it holds names alone: `variable DB_URL`."""
 
     container: str
@@ -51,7 +52,7 @@ class Source(NamedTuple):
         return key or ("its command" if self.path.endswith(".command") else "an argument")
 
 
-class Target(NamedTuple):
+class Target(Struct, frozen=True, gc=False):
     """An address that a container is given, with `$(VARIABLE)` filled in."""
 
     host: str
@@ -186,8 +187,8 @@ def _places_named(cluster: Cluster, key: SubjectKey) -> frozenset[tuple[str, str
 
 
 def _places(addresses: Iterable[Address], namespace: str) -> list[Hashable]:
-    hosts = (REFERENCE.sub(namespace, each.host) for each in addresses if each.host)
-    return [place for host in hosts for place in service_names(host, namespace)]
+    hosts = (REFERENCE.sub(namespace, each.host) if "$" in each.host else each.host for each in addresses)
+    return [place for host in hosts if host for place in service_names(host, namespace)]
 
 
 def _config_map_by_service(config_map: ConfigMap) -> list[Hashable]:
@@ -305,8 +306,9 @@ def _completed(given: _Given, container: Container, namespace: str) -> Iterator[
             host = re.sub(r"^[^.]*\$[^.]*(?=\.[^$]+$)", "pod", filled(host))
         if not host or "$" in host:
             continue
-        written = filled(address.port) if isinstance(address.port, str) else str(address.port)
-        port, port_source, implied = int(written) if written.isdecimal() else 0, None, False
+        port, port_source, implied = address.port, None, False
+        if isinstance(port, str):
+            port = int(written) if (written := filled(port)).isdecimal() else 0
         if not address.port:
             stem = stem_of(source.variable) if ports else ""
             if stem and stem in ports:

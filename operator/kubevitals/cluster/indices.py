@@ -2,9 +2,10 @@
 
 import bisect
 import logging
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from itertools import chain, groupby
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
 from kubevitals.cluster.tracking import Readers, Tracker
 from kubevitals.kinds.base import Record
@@ -16,18 +17,41 @@ logger = logging.getLogger(__name__)
 
 Keys = Callable[[Any], Iterable[Hashable]]
 """A module-level function that gives the keys under which a record is found."""
+K = TypeVar("K", bound=Keys)
+Order = Callable[[Any], Any]
 
 name_order = attrgetter("metadata.name", "metadata.namespace", "metadata.uid")
+order_in_a_namespace = attrgetter("metadata.name")
 _ANY_LABEL = ()
+_DECIDING_PARTS: dict[Keys, Callable[[Any], object]] = {}
+
+
+def decided_by(*attributes: str) -> Callable[[K], K]:
+    """Say that a key function reads only these attributes.
+
+    The pods of one template share most of theirs, so the index is then built with one call for them all.
+    """
+
+    def declare(keys: K) -> K:
+        _DECIDING_PARTS[keys] = attrgetter(*attributes)
+        return keys
+
+    return declare
 
 
 def everything(record: Record) -> tuple[None]:
     return (None,)
 
 
+@decided_by("metadata.controller")
 def by_controller(record: Record) -> tuple[str, ...]:
     controller = record.metadata.controller
     return (controller.uid,) if controller else ()
+
+
+@decided_by("well", "metadata.controller")
+def by_controller_if_unwell(pod: Pod) -> tuple[str, ...]:
+    return () if pod.well else by_controller(pod)
 
 
 def by_involved(event: Event) -> tuple[tuple[str, str]]:
@@ -38,36 +62,45 @@ def by_node(pod: Pod) -> tuple[str, ...]:
     return (pod.node,) if pod.node and not pod.finished else ()
 
 
+@decided_by("selectable_labels")
 def by_label_set(record: Record) -> tuple[Hashable]:
-    return (tuple(record.selectable_labels.items()),)
+    return (tuple(sorted(record.selectable_labels.items())),)
 
 
 class Index:
     """Records by key. A bucket is in name order, so no result depends on the order in which objects arrived."""
 
-    __slots__ = ("buckets", "keys", "readers")
+    __slots__ = ("buckets", "keys", "order", "readers")
 
-    def __init__(self, keys: Keys, records: Iterable[Record] = ()) -> None:
+    def __init__(self, keys: Keys, records: Iterable[Record] = (), order: Order = name_order) -> None:
         self.keys = keys
+        self.order = order
         self.buckets: dict[Hashable, list[Record]] = {}
         self.readers = Readers()
-        find, keys_of = self.buckets.get, self._keys_of
-        for record in records:
-            for key in keys_of(record):
-                (find(key) or self._open(key)).append(record)
+        for found, run in self._runs(records):
+            for key in found:
+                (self.buckets.get(key) or self._open(key)).extend(run)
         for bucket in self.buckets.values():
             if len(bucket) > 1:
-                bucket.sort(key=name_order)
+                bucket.sort(key=order)
 
-    def replace(self, old: Record | None, new: Record | None) -> None:
+    def replace(self, old: Record | None, new: Record | None, readiness_only: bool = False) -> None:
         before = self._keys_of(old) if old is not None else ()
+        after = self._keys_of(new) if new is not None else ()
+        order = self.order
+        if new is not None and before == after and (not before or order(old) == order(new)):
+            for key in after:
+                bucket = self.buckets[key]
+                bucket[bisect.bisect_left(bucket, order(new), key=order)] = new
+                self.readers.notify(key, readiness_only)
+            return
         if new is not None:
-            for key in self._keys_of(new):
-                bisect.insort_right(self.buckets.get(key) or self._open(key), new, key=name_order)
+            for key in after:
+                bisect.insort_right(self.buckets.get(key) or self._open(key), new, key=order)
                 self.readers.notify(key)
         for key in before:
             bucket = self.buckets[key]
-            del bucket[bisect.bisect_left(bucket, name_order(old), key=name_order)]
+            del bucket[bisect.bisect_left(bucket, order(old), key=order)]
             if not bucket:
                 self._close(key)
             self.readers.notify(key)
@@ -78,6 +111,13 @@ class Index:
 
     def notify_all(self) -> None:
         self.readers.notify_all()
+
+    def _runs(self, records: Iterable[Record]) -> Iterator[tuple[Iterable[Hashable], Sequence[Record]]]:
+        """Yield keys, with the neighbouring records that are known to have just those."""
+        if (part := _DECIDING_PARTS.get(self.keys)) is None:
+            return ((self._keys_of(record), (record,)) for record in records)
+        runs = (list(run) for _, run in groupby(records, part))
+        return ((self._keys_of(run[0]), run) for run in runs)
 
     def _keys_of(self, record: Record) -> Iterable[Hashable]:
         try:
@@ -100,28 +140,26 @@ class LabelIndex(Index):
 
     __slots__ = ("label_readers", "sets_with")
 
-    def __init__(self, records: Iterable[Record]) -> None:
+    def __init__(self, keys: Keys, records: Iterable[Record], order: Order) -> None:
         self.sets_with: dict[tuple[str, str], list[Hashable]] = {}
         self.label_readers = Readers()
-        super().__init__(by_label_set, records)
+        super().__init__(keys, records, order)
 
     def select(self, selector: Selector, tracker: Tracker) -> list[Record]:
-        labels: Iterable[tuple[str, str]] = selector.match_labels.items()
-        candidates: Iterable[Hashable]
-        if labels:
-            rarest = min(labels, key=lambda label: len(self.sets_with.get(label, ())))
-            tracker.read(self.label_readers, rarest)
-            candidates = self.sets_with.get(rarest, ())
-        else:
-            tracker.read(self.label_readers, _ANY_LABEL)
-            candidates = self.buckets
+        rarest: Hashable = _ANY_LABEL
+        candidates: Collection[Hashable] = self.buckets
+        for label in selector.match_labels.items():
+            having = self.sets_with.get(label, ())
+            if rarest is _ANY_LABEL or len(having) < len(candidates):
+                rarest, candidates = label, having
+        tracker.read(self.label_readers, rarest)
         found = []
         for label_set in candidates:
             bucket = self.buckets[label_set]
             if selector.matches(bucket[0].selectable_labels):
                 tracker.read(self.readers, label_set)
                 found.append(bucket)
-        return found[0] if len(found) == 1 else sorted([each for bucket in found for each in bucket], key=name_order)
+        return found[0] if len(found) == 1 else sorted(chain.from_iterable(found), key=self.order)
 
     @property
     def in_use(self) -> bool:

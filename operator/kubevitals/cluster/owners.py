@@ -82,7 +82,7 @@ def subject_of(record: Record, cluster: Cluster) -> Record:
 
 
 def dependents_of(owner: Record, cluster: Cluster) -> Sequence[Record]:
-    """Return the objects that roll up directly into `owner`."""
+    """Return the objects that roll up directly into `owner`. Any pods come first."""
     seen = cluster.seen
     if isinstance(owner, Deployment):
         return seen.owned(ReplicaSet, owner)
@@ -130,39 +130,48 @@ class WorkloadPods:
             return f"{self.subject.TEMPLATE_PATH}.spec.{below_spec}"
         return f"spec.{below_spec}" if isinstance(self.subject, Pod) else ""
 
-    def _add(self, members: Sequence[Record], cluster: Cluster, depth: int) -> None:
-        # Nearly all members are pods that are well, and there can be thousands, so they are taken in whole runs.
-        start = 0
-        for position in [n for n, each in enumerate(members) if not (isinstance(each, Pod) and each.well)]:
-            self.pods += cast("Sequence[Pod]", members[start:position])
-            self._add_other(members[position], cluster, depth)
-            start = position + 1
-        self.pods += cast("Sequence[Pod]", members[start:])
+    def _add_dependents(self, owner: Record, cluster: Cluster, depth: int) -> None:
+        members = dependents_of(owner, cluster)
+        if members and isinstance(members[-1], Pod):
+            self._add_pods(cast("Sequence[Pod]", members), cluster.seen.unwell_pods(owner))
+        else:
+            for member in members:
+                self._add(member, cluster, depth)
 
-    def _add_other(self, member: Record, cluster: Cluster, depth: int) -> None:
-        if member.metadata.deleted is not None and not isinstance(member, Custom):
-            self.leaving.append(member)
-        elif isinstance(member, Pod):
-            if member.finished and not member.ready:
-                self.finished.append(member)
-            elif not member.unreadable:
-                self.pods.append(member)
-                self.troubled.append(member)
-                self.unready += [] if member.ready else [member]
+    def _add_pods(self, pods: Sequence[Pod], unwell: Sequence[Pod]) -> None:
+        """Add pods. Nearly all are well, and there can be thousands, so only the others are looked at."""
+        left_out = set()
+        for pod in unwell:
+            if pod.deleting:
+                self.leaving.append(pod)
+            elif pod.finished and not pod.ready:
+                self.finished.append(pod)
+            elif not pod.unreadable:
+                self.troubled.append(pod)
+                self.unready += [] if pod.ready else [pod]
+                continue
+            left_out.add(id(pod))
+        self.pods += [pod for pod in pods if id(pod) not in left_out] if left_out else pods
+
+    def _add(self, member: Record, cluster: Cluster, depth: int) -> None:
+        if isinstance(member, Pod):
+            self._add_pods([member], [] if member.well else [member])
             return
+        if member.deleting and not isinstance(member, Custom):
+            self.leaving.append(member)
         elif isinstance(member, Workload):
             self.controllers.append(member)
         if depth < _LONGEST_CHAIN:
-            self._add(dependents_of(member, cluster), cluster, depth + 1)
+            self._add_dependents(member, cluster, depth + 1)
 
 
 def pods_of(subject: Record, cluster: Cluster) -> WorkloadPods:
     """Return the known pods of a subject. Only a check that claims pods are absent needs `cluster.covers(Pod, …)`."""
     workload_pods = WorkloadPods(subject)
     if isinstance(subject, Pod):
-        workload_pods._add([subject], cluster, 0)
+        workload_pods._add(subject, cluster, 0)
     elif not (isinstance(subject, Custom) and _parent(subject, cluster)):
-        workload_pods._add(dependents_of(subject, cluster), cluster, 1)
+        workload_pods._add_dependents(subject, cluster, 1)
     if len(workload_pods.controllers) > 1:
         workload_pods.unready.sort(key=name_order)
         workload_pods.troubled.sort(key=name_order)

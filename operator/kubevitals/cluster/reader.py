@@ -4,11 +4,19 @@ from collections.abc import Callable, Hashable, Sequence
 from datetime import datetime
 from enum import Enum, auto
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from kubevitals.cluster.changes import Change
 from kubevitals.cluster.evidence import EvidenceRequest
-from kubevitals.cluster.indices import Keys, LabelIndex, by_controller, by_involved, by_label_set, everything
+from kubevitals.cluster.indices import (
+    Keys,
+    LabelIndex,
+    by_controller,
+    by_controller_if_unwell,
+    by_involved,
+    by_label_set,
+    everything,
+)
 from kubevitals.cluster.store import Store
 from kubevitals.cluster.tables import EVERYWHERE, State, Table
 from kubevitals.cluster.tracking import NEVER
@@ -16,6 +24,7 @@ from kubevitals.kinds.base import OwnerReference, Record
 from kubevitals.kinds.custom import Custom
 from kubevitals.kinds.events import Event
 from kubevitals.kinds.fields import FieldPath
+from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.registry import declared_type
 from kubevitals.kinds.selectors import Selector
 
@@ -102,7 +111,8 @@ class Cluster:
         """Return one object. The namespace is ignored for a cluster-scoped kind."""
         if not kind.KIND.namespaced:
             namespace = EVERYWHERE
-        scoped = self._table(kind, namespace, name).in_namespace(namespace)
+        table = self._table(kind, namespace, name)
+        scoped = table.namespaces.get(namespace) or table.in_namespace(namespace)
         self._tracker.read(scoped.readers, name)
         return scoped.records.get(name)  # type: ignore[return-value]
 
@@ -122,12 +132,18 @@ class Cluster:
 
     def selected(self, kind: type[R], namespace: str | None, selector: Selector) -> Sequence[R]:
         """Return the objects that a selector matches; for a workload kind, those whose pod template it matches."""
-        index = cast(LabelIndex, self._table(kind, namespace).index(by_label_set, namespace))
+        index = self._table(kind, namespace).index(by_label_set, namespace)
+        assert isinstance(index, LabelIndex)
         return index.select(selector, self._tracker)  # type: ignore[return-value]
 
     def owned(self, kind: type[R], owner: Record) -> Sequence[R]:
         """Return the objects of a kind whose controller is `owner`."""
         return self.lookup(kind, owner.metadata.namespace or None, by_controller, owner.metadata.uid)
+
+    def unwell_pods(self, owner: Record) -> Sequence[Pod]:
+        """Return those of `owned(Pod, owner)` that are not `well`. Call that first: this notes no read."""
+        index = self.store.table(Pod).index(by_controller_if_unwell, owner.metadata.namespace or None)
+        return index.buckets.get(owner.metadata.uid, ())  # type: ignore[return-value]
 
     def owned_customs(self, owner: Record) -> Sequence[Custom]:
         """Return the known custom resources, of any kind, whose controller is `owner`."""
@@ -170,12 +186,12 @@ class Cluster:
         """
         return self.store.evidence.read(request, self._tracker, ask=ask)
 
-    def remembered(self, function: Callable[["Cluster", A], T], argument: A) -> T:
-        """Return the cached result of a function that is decorated with `derived`."""
+    def remembered(self, function: Callable[["Cluster", A], T], argument: A, ignores_readiness: bool = False) -> T:
+        """Return the cached result of a function, as `derived` does. For `ignores_readiness`, see `@check`."""
         bound = self._bound.get(function)
         if bound is None:
             bound = self._bound[function] = lambda each: function(self, each)
-        return cast(T, self._tracker.value(bound, argument))
+        return self._tracker.value(bound, argument, ignores_readiness)  # type: ignore[no-any-return]
 
     def _table(self, kind: type[Record], namespace: str | None, name: str = "") -> Table:
         table = self.store.tables.get(kind) or self.store.table(kind)

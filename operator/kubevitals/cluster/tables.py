@@ -2,9 +2,18 @@
 
 from collections.abc import Iterator
 from enum import StrEnum
+from itertools import chain
 from typing import NamedTuple
 
-from kubevitals.cluster.indices import Index, Keys, LabelIndex, by_controller, by_label_set
+from kubevitals.cluster.indices import (
+    Index,
+    Keys,
+    LabelIndex,
+    by_controller,
+    by_label_set,
+    name_order,
+    order_in_a_namespace,
+)
 from kubevitals.cluster.tracking import Readers
 from kubevitals.kinds.base import Record
 
@@ -58,8 +67,7 @@ class Table:
         self._latest: Record | None = None
 
     def __iter__(self) -> Iterator[Record]:
-        for scoped in self.namespaces.values():
-            yield from scoped.records.values()
+        return chain.from_iterable(scoped.records.values() for scoped in self.namespaces.values())
 
     def coverage_in(self, namespace: str) -> Coverage:
         return self.coverage.get(namespace) or self.coverage.get(EVERYWHERE, _NOT_LISTED)
@@ -101,30 +109,30 @@ class Table:
 
     def index(self, keys: Keys, namespace: str | None) -> Index:
         """Return the index of one namespace or, for None, of all. It is built on first use."""
-        indices = self.indices if namespace is None else self.in_namespace(namespace).indices
+        scoped = None if namespace is None else self.namespaces.get(namespace) or self.in_namespace(namespace)
+        indices = self.indices if scoped is None else scoped.indices
         index = indices.get(keys)
         if index is None:
-            records = self if namespace is None else self.namespaces[namespace].records.values()
-            index = indices[keys] = LabelIndex(records) if keys is by_label_set else Index(keys, records)
+            records, order = (self, name_order) if scoped is None else (scoped.records.values(), order_in_a_namespace)
+            index = indices[keys] = (LabelIndex if keys is by_label_set else Index)(keys, records, order)
         return index
 
     def replace(self, old: Record | None, new: Record | None) -> None:
         either = new or old
         assert either is not None
         meta = either.metadata
-        scoped = self.in_namespace(meta.namespace)
+        scoped = self.namespaces.get(meta.namespace) or self.in_namespace(meta.namespace)
         if new is None:
             del scoped.records[meta.name]
         else:
             if (like := old or self._sibling(scoped, new)) is not None:
                 new.share_with(like)
             scoped.records[meta.name] = self._latest = new
-        if scoped.readers:
-            scoped.readers.notify(meta.name)
-        for index in scoped.indices.values():
-            index.replace(old, new)
-        for index in self.indices.values():
-            index.replace(old, new)
+        if scoped.readers or scoped.indices or self.indices:
+            readiness_only = old is not None and new is not None and new.same_but_for_readiness(old)
+            scoped.readers.notify(meta.name, readiness_only)
+            for index in (*scoped.indices.values(), *self.indices.values()):
+                index.replace(old, new, readiness_only)
 
     def discard_if_unused(self, namespace: str) -> bool:
         """Drop the store of a deleted namespace. Return False if it still has records or readers."""
@@ -138,6 +146,8 @@ class Table:
 
     def _sibling(self, scoped: NamespaceStore, record: Record) -> Record | None:
         """Return a record that is likely to have equal parts. In a list, the pods of one template come together."""
-        index, controller = scoped.indices.get(by_controller), record.metadata.controller
-        siblings = index.buckets.get(controller.uid) if index and controller else None
-        return siblings[0] if siblings else self._latest
+        if scoped.indices and (controller := record.metadata.controller):
+            index = scoped.indices.get(by_controller)
+            if siblings := index and index.buckets.get(controller.uid):
+                return siblings[0]
+        return self._latest

@@ -9,6 +9,9 @@ spreads only as far as it matters.
 Time is read in the same way. `passed(moment)` answers for now and, if the moment lies ahead, sets a timer that marks
 the cell dirty when it comes.
 
+Pods turn ready and unready far more often than anything else happens, and most checks do not care. A cell can say
+that it `ignores_readiness`, and is then not marked by such a change in what it has read itself.
+
 A queue holds its cells by namespace, so that one namespace's can be put off. A cell that is not dirty may then rest on
 one that is, so while `verified` is set, reading a cell first brings all that it rests on up to date.
 
@@ -29,7 +32,18 @@ _UNSET = object()
 class Cell:
     """The remembered result of `function(argument)`."""
 
-    __slots__ = ("argument", "dirty", "function", "kept", "namespace", "queue", "reads", "value", "wake")
+    __slots__ = (
+        "argument",
+        "dirty",
+        "function",
+        "ignores_readiness",
+        "kept",
+        "namespace",
+        "queue",
+        "reads",
+        "value",
+        "wake",
+    )
 
     def __init__(self, function: Callable[[Any], Any], argument: Hashable, queue: "Queue", namespace: str) -> None:
         self.function = function
@@ -39,14 +53,15 @@ class Cell:
         """Whose work it is. Empty for what is cluster-scoped, or is read from several namespaces."""
         self.value: Any = _UNSET
         self.dirty = True
+        self.ignores_readiness = False
         self.kept = False
         """Stays current even while nothing reads it."""
         self.reads: list[Any] = []
         """Pairs of a `Readers` and a key, laid flat to save a tuple for each."""
         self.wake = NEVER
 
-    def invalidate(self) -> None:
-        if not self.dirty:
+    def invalidate(self, readiness_only: bool = False) -> None:
+        if not (self.dirty or (readiness_only and self.ignores_readiness)):
             self.dirty = True
             self.queue.add(self, self.namespace)
 
@@ -76,13 +91,13 @@ class Readers(dict[Hashable, Cell | set[Cell]]):
 
     __slots__ = ()
 
-    def notify(self, key: Hashable) -> None:
+    def notify(self, key: Hashable, readiness_only: bool = False) -> None:
         found = self.get(key)
         if isinstance(found, Cell):
-            found.invalidate()
+            found.invalidate(readiness_only)
         elif found:
             for cell in found:
-                cell.invalidate()
+                cell.invalidate(readiness_only)
 
     def notify_all(self) -> None:
         for key in self:
@@ -137,7 +152,7 @@ class Tracker:
             self.current.wake = moment
         return False
 
-    def value(self, function: Callable[[Any], Any], argument: Hashable) -> Any:
+    def value(self, function: Callable[[Any], Any], argument: Hashable, ignores_readiness: bool = False) -> Any:
         """Return `function(argument)`, computed once for all readers, who run again only when the result differs."""
         if self.current is None:
             return function(argument)
@@ -148,6 +163,7 @@ class Tracker:
         if self.verified is not None:
             self._verify(cell, self.verified)
         if cell.dirty:
+            cell.ignores_readiness = ignores_readiness
             self.refresh(cell)
         self.read(self._cell_readers, cell)
         if isinstance(cell.value, _Failure):
@@ -186,7 +202,7 @@ class Tracker:
 
     def refresh(self, cell: Cell) -> None:
         earlier_wake, cell.wake = cell.wake, NEVER
-        unread = self._forget_reads(cell)
+        unread = self._forget_reads(cell) if cell.reads else ()
         cell.dirty = False
         outer, self.current = self.current, cell
         try:

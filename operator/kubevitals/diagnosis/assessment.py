@@ -108,7 +108,7 @@ def _outcome_without(last: TrackedFinding, run: Run, runner: Runner, *, supersed
     return NotFound(
         off=isinstance(record, Workload) and record.at_rest,
         short=lacks_pods or bool(run.pods and run.pods.unready),
-        became_ready=[since for pod in pods if pod.ready and (since := pod.readiness_changed or pod.metadata.created)],
+        became_ready=(since for pod in pods if pod.ready and (since := pod.readiness_changed or pod.metadata.created)),
         superseded=superseded,
         was_root=was_root,
     )

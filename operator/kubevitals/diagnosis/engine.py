@@ -180,7 +180,8 @@ class Engine:
         if self._subjects.out_of_sight(key):
             return previous and previous.unseen_at(self.cluster.now)
         pinned = key in self._pinned
-        run = self._subjects.run_checks(key, in_any_case=pinned or bool(previous and previous.findings))
+        in_any_case = pinned or bool(previous and previous.findings)
+        run = self._subjects.run_checks(key, in_any_case=in_any_case, again=self.watching)
         if run is None:
             if not pinned:
                 self._tracker.release()

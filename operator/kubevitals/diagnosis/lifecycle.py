@@ -14,7 +14,7 @@ remembered after it is resolved, and fires once its spells add up to the hold wi
 then *intermittent*, and is resolved only by a calm that is longer than its usual pauses.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from enum import Enum, auto
 from typing import NamedTuple
@@ -84,7 +84,7 @@ class NotFound(NamedTuple):
     """The subject is off on purpose or being deleted, or the check has been turned off."""
     short: bool = False
     """It has unready pods, or fewer than it wants."""
-    became_ready: Sequence[datetime] = ()
+    became_ready: Iterable[datetime] = ()
     """When each of its ready pods did."""
     superseded: bool = False
     """Another finding fires that explains why it is short."""
@@ -238,13 +238,14 @@ def _lose(last: TrackedFinding, outcome: NotFound, now: datetime) -> TrackedFind
 def _end_of(tracked: TrackedFinding, lost_at: datetime, outcome: NotFound) -> datetime:
     """Return when a lost finding is resolved, if nothing changes."""
     well_since = lost_at
-    if tracked.check.stops_pods or tracked.check.headline > 0:
-        if fresh := [each for each in outcome.became_ready if each >= lost_at - _CLOCK_SLACK]:
+    if (tracked.firing or outcome.short) and (tracked.check.stops_pods or tracked.check.headline > 0):
+        became_ready, recently = list(outcome.became_ready), lost_at - _CLOCK_SLACK
+        if fresh := [each for each in became_ready if each >= recently]:
             well_since = min(fresh)
         elif outcome.short:
             return lost_at if outcome.superseded else lost_at + LONG
-        elif outcome.became_ready:
-            well_since = max(outcome.became_ready)
+        elif became_ready:
+            well_since = max(became_ready)
     if not tracked.firing:
         return lost_at
     proof = tracked.check.keep_firing_for

@@ -23,7 +23,7 @@ from kubevitals.checks.api import (
     latest,
 )
 from kubevitals.checks.catalogue import catalogue
-from kubevitals.cluster.owners import UNSEEN, WorkloadPods, key_of, subject_of
+from kubevitals.cluster.owners import UNSEEN, SubjectKey, WorkloadPods, key_of, pods_of, subject_of
 from kubevitals.cluster.reader import Cluster, NotCovered
 from kubevitals.diagnosis.attribution import changed_by
 from kubevitals.diagnosis.changes.revisions import Revisions
@@ -34,7 +34,8 @@ from kubevitals.diagnosis.remedies import lasting_remedy
 from kubevitals.kinds.base import Record
 from kubevitals.kinds.batch import CronJob, Job
 from kubevitals.kinds.namespaces import Namespace
-from kubevitals.kinds.workloads import Workload
+from kubevitals.kinds.scaling import PodDisruptionBudget
+from kubevitals.kinds.workloads import Replicated, Workload
 from kubevitals.model.masking import shown
 from kubevitals.model.report import Evidence, ReportedFinding, Severity
 
@@ -47,6 +48,9 @@ _WHAT_CHANGED = "what-changed"
 
 RuleGroup = tuple[Callable[[Any], object] | None, list[Rule]]
 """A `when`, and the rules that share it."""
+_Said = tuple[list[tuple[Check, Finding]], set[Check], list[Check]]
+"""A run's `yielded`, `uncovered` and `failed`."""
+_COUNT_READY_PODS = (Replicated, PodDisruptionBudget)
 
 
 class AdviceLevel(Enum):
@@ -67,6 +71,8 @@ class Run:
     record: Record
     pods: WorkloadPods | None
     namespace: Namespace | None
+    leaving: bool
+    """The subject or its namespace is being deleted."""
     yielded: list[tuple[Check, Finding]] = field(default_factory=list)
     """What the checks said, before it is worded for a report."""
     found: list[Found] = field(default_factory=list)
@@ -74,10 +80,6 @@ class Run:
     """Advice that has no hold, and so needs no tracking."""
     uncovered: set[Check] = field(default_factory=set)
     failed: list[Check] = field(default_factory=list)
-
-    @property
-    def leaving(self) -> bool:
-        return self.record.deleting or (self.namespace is not None and self.namespace.deleting)
 
 
 class Runner:
@@ -89,11 +91,13 @@ class Runner:
         self.policy = EffectivePolicy()
         self._reveal = reveal
         self._checks = catalogue()
-        self._groups: dict[tuple[type, bool], list[RuleGroup]] = {}
+        self._groups: dict[tuple[type, bool, bool | None], list[RuleGroup]] = {}
+        self._tracker = cluster.store.tracker
 
     def follow(self, policy: EffectivePolicy) -> None:
         self.policy = policy
         self._groups.clear()
+        self._tracker.invalidate_all(self._said_ignoring_readiness)
 
     def concerns(self, record: Record) -> bool:
         """Whether any check has something to look at."""
@@ -105,16 +109,18 @@ class Runner:
                 return True
         return False
 
-    def run(self, record: Record, pods: WorkloadPods | None, *, pods_covered: bool) -> Run:
-        namespace = self.cluster.last_known.get(Namespace, "", record.namespace) if record.namespace else None
-        run = Run(record, pods, namespace)
-        advised = self.advice is AdviceLevel.FULL or (self.advice is AdviceLevel.BRIEF and always_reported(record))
-        if record.unreadable != UNSEEN:
-            self._apply(self._groups_for(type(record), advised), record, run)
-        if pods is not None:
-            self._apply(self._groups_for(WorkloadPods, advised), pods, run)
+    def run(self, record: Record, pods: WorkloadPods | None, *, pods_covered: bool, again: bool = False) -> Run:
+        """Run the checks. If the subject is checked `again`, it is worth remembering what readiness cannot change."""
+        run = self._new_run(record, pods)
+        if again and isinstance(record, _COUNT_READY_PODS) and pods_covered and not record.unreadable:
+            said = self._tracker.value(self._said_ignoring_readiness, key_of(record), ignores_readiness=True)
+            run.yielded, run.uncovered, run.failed = (each.copy() for each in said)
+        else:
+            self._apply_all(run, ignoring_readiness=True)
+        self._apply_all(run, ignoring_readiness=False)
         if not pods_covered:
-            run.uncovered.update(rule.check for _, rules in self._groups_for(WorkloadPods, advised) for rule in rules)
+            groups = self._groups_for(WorkloadPods, self._is_advised(record))
+            run.uncovered.update(rule.check for _, rules in groups for rule in rules)
         if run.yielded:
             self._take_all(run)
         return run
@@ -123,8 +129,31 @@ class Runner:
         own = about if about is not None and about.namespace == run.record.namespace else None
         return self.policy.silence_of(check.name, run.record, (run.record, own, run.namespace), self.cluster)
 
-    def _groups_for(self, target: type, advised: bool) -> list[RuleGroup]:
-        groups = self._groups.get((target, advised))
+    def _new_run(self, record: Record, pods: WorkloadPods | None) -> Run:
+        name = record.metadata.namespace
+        namespace = self.cluster.last_known.get(Namespace, "", name) if name else None
+        return Run(record, pods, namespace, record.deleting or (namespace is not None and namespace.deleting))
+
+    def _said_ignoring_readiness(self, key: SubjectKey) -> _Said:
+        if (record := self.cluster.last_known.get(*key)) is None:
+            return [], set(), []
+        run = self._new_run(record, pods_of(record, self.cluster) if isinstance(record, Workload) else None)
+        self._apply_all(run, ignoring_readiness=True)
+        return run.yielded, run.uncovered, run.failed
+
+    def _is_advised(self, record: Record) -> bool:
+        return self.advice is AdviceLevel.FULL or (self.advice is AdviceLevel.BRIEF and always_reported(record))
+
+    def _apply_all(self, run: Run, *, ignoring_readiness: bool) -> None:
+        record, advised = run.record, self._is_advised(run.record)
+        if record.unreadable != UNSEEN:
+            self._apply(self._groups_for(type(record), advised, ignoring_readiness), record, run)
+        if run.pods is not None:
+            self._apply(self._groups_for(WorkloadPods, advised, ignoring_readiness), run.pods, run)
+
+    def _groups_for(self, target: type, advised: bool, ignoring_readiness: bool | None = None) -> list[RuleGroup]:
+        """Return the rules for a kind of subject: those that ignore readiness, the others or, by default, all."""
+        groups = self._groups.get((target, advised, ignoring_readiness))
         if groups is None:
             by_test: dict[Callable[[Any], object] | None, list[Rule]] = {}
             for check in self._checks.values():
@@ -132,14 +161,13 @@ class Runner:
                 if check.name in self.policy.disabled or (severity is ADVICE and not advised):
                     continue
                 for rule in check.rules:
-                    if issubclass(target, rule.on):
+                    if issubclass(target, rule.on) and ignoring_readiness in (None, rule.ignores_readiness):
                         by_test.setdefault(rule.when, []).append(rule)
-            groups = self._groups[target, advised] = list(by_test.items())
+            groups = self._groups[target, advised, ignoring_readiness] = list(by_test.items())
         return groups
 
     def _apply(self, groups: Iterable[RuleGroup], target: object, run: Run) -> None:
-        leaving, unreadable = run.leaving, run.record.unreadable not in ("", UNSEEN)
-        manifest = not run.record.applied
+        only_deletion, manifest = run.leaving or run.record.unreadable not in ("", UNSEEN), run.record.metadata.proposed
         for when, rules in groups:
             try:
                 if when is not None and not when(target):
@@ -150,7 +178,7 @@ class Runner:
                 continue
             for rule in rules:
                 check = rule.check
-                if ((leaving or unreadable) and not check.deletion) or (manifest and not check.manifests):
+                if (only_deletion and not check.deletion) or (manifest and not check.manifests):
                     continue
                 try:
                     for finding in rule.function(target, self.cluster):

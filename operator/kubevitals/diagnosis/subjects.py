@@ -81,10 +81,10 @@ class Subjects:
             return not self._cluster.is_current(*key)
         return state in _OUT_OF_SIGHT and key not in self._stand_ins
 
-    def run_checks(self, key: SubjectKey, *, in_any_case: bool) -> Run | None:
+    def run_checks(self, key: SubjectKey, *, in_any_case: bool, again: bool) -> Run | None:
         """Return None if the object is gone, is no subject or, unless `in_any_case`, has nothing to look at."""
         record = self._record(key)
-        run = None if record is None else self._run_checks(self._runner.policy.reread(record), in_any_case)
+        run = None if record is None else self._run_checks(self._runner.policy.reread(record), in_any_case, again)
         if run is None:
             self._stand_ins.pop(key, None)
         return run
@@ -103,7 +103,7 @@ class Subjects:
             self._orphans += dependents_of(stand_in, self._cluster.last_known)
         return record
 
-    def _run_checks(self, record: Record, in_any_case: bool) -> Run | None:
+    def _run_checks(self, record: Record, in_any_case: bool, again: bool) -> Run | None:
         cluster, runner = self._cluster, self._runner
         if subject_of(record, cluster) is not record:
             self._orphans.append(record)
@@ -118,7 +118,7 @@ class Subjects:
             return None
         if pods or in_any_case or runner.concerns(record) or _may_pass_pods_up(record):
             covered = pods is None or cluster.store.table(Pod).complete or not self._pods_hidden(record)
-            return runner.run(record, pods, pods_covered=covered)
+            return runner.run(record, pods, pods_covered=covered, again=again)
         return None
 
     def _pods_hidden(self, record: Record) -> bool:

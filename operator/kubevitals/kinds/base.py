@@ -300,6 +300,10 @@ class Record(Part):
     def __str__(self) -> str:
         return f"{self.KIND.name} {self.name}"
 
+    def same_but_for_readiness(self, other: Self) -> bool:
+        """Whether two versions differ at most in conditions, and in which or how many pods are ready."""
+        return False
+
     def share_with(self, other: Self) -> None:
         """Reuse the equal parts of `other`, an earlier version or a sibling, so that memory holds them once."""
         mine, theirs = self.metadata, other.metadata

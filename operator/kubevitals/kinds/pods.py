@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from datetime import datetime
+from operator import attrgetter
 from typing import ClassVar, Self
 
 from msgspec import Raw, field
@@ -70,6 +71,14 @@ class PodStatus(Conditioned):
     start_time: datetime | None = None
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
+
+
+_lasting = attrgetter("metadata", "spec", "node", "unreadable", "status.phase", "status.reason")
+
+
+def _runs(status: PodStatus) -> list[tuple[str, int, ContainerState]]:
+    containers = status.init_container_statuses + status.container_statuses
+    return [(each.name, each.restart_count, each.state) for each in containers]
 
 
 class Pod(Record):
@@ -141,9 +150,12 @@ class Pod(Record):
             if container.name in statuses:
                 yield path, container, statuses[container.name]
 
+    def same_but_for_readiness(self, other: Self) -> bool:
+        return _lasting(self) == _lasting(other) and _runs(self.status) == _runs(other.status) and not self.finished
+
     def share_with(self, other: Self) -> None:
         Record.share_with(self, other)
-        if self.spec == other.spec:
+        if self.spec is other.spec or self.spec == other.spec:
             force_setattr(self, "spec", other.spec)
         elif self.metadata.controller == other.metadata.controller:
             share_fields(self.spec, other.spec)

@@ -1,7 +1,7 @@
 """Autoscalers and disruption budgets."""
 
 from datetime import datetime
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from msgspec.structs import force_setattr
 
@@ -87,3 +87,7 @@ class PodDisruptionBudget(Record):
     @property
     def pod_selector(self) -> Selector | None:
         return self.spec.selector
+
+    def same_but_for_readiness(self, other: Self) -> bool:
+        alike = self.metadata == other.metadata and self.spec == other.spec
+        return alike and self.status.expected_pods == other.status.expected_pods

@@ -1,7 +1,8 @@
 """The kinds that keep pods running."""
 
 from datetime import datetime
-from typing import ClassVar
+from operator import attrgetter
+from typing import ClassVar, Self
 
 import msgspec
 from msgspec import Raw, field
@@ -78,6 +79,9 @@ class ReplicatedStatus(Conditioned):
     updated_replicas: int = 0
 
 
+_lasting = attrgetter("metadata", "spec", "unreadable", "desired", "idle", "rolling", "observed_generation")
+
+
 class Replicated(Workload):
     """A workload that keeps a number of pods ready."""
 
@@ -109,6 +113,9 @@ class Replicated(Workload):
     def rolling(self) -> bool:
         """Whether its controller is replacing pods with those of a newer template."""
         return False
+
+    def same_but_for_readiness(self, other: Self) -> bool:
+        return bool(_lasting(self) == _lasting(other))
 
 
 class DeploymentSpec(ReplicatedSpec):
@@ -279,6 +286,8 @@ class ReplicaSet(Replicated):
         if (template := self.spec.undecoded) is None:
             return
         owner = self.metadata.controller
+        if template.metadata.labels == self.metadata.labels:
+            force_setattr(template.metadata, "labels", self.metadata.labels)
         if owner is not None and owner.kind == "Deployment":
             decoded = PodTemplate(template.metadata)
         else:

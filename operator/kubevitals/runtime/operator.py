@@ -89,6 +89,8 @@ class Operator:
 
     async def run(self) -> None:
         """Run all the parts for ever. If one raises, all of them end and so does this."""
+        # Nearly all that start-up builds lasts, so the collector would walk it again and again for nothing.
+        gc.disable()
         async with asyncio.TaskGroup() as group:
             group.create_task(self.watch_manager.run(self._served))
             for store, kind in (self.writer.stored, StoredReport), (self.incidents.stored, StoredIncident):
@@ -98,10 +100,10 @@ class Operator:
             await self._resume()
             group.create_task(self.evidence.run())
             await self._first_diagnosis()
-            # What has been built so far lasts. Keep the collector from walking it again and again.
             gc.freeze()
             # From here on the cycles come from broken connections, and each holds buffers.
             gc.set_threshold(*_COLLECT_OFTEN)
+            gc.enable()
             self.ready = True
             self.writer.reconsider()
             logger.info("Watching: %s so far", counted(len(self.tally.root_causes()), "root cause"))

@@ -1,5 +1,6 @@
 """The life of a finding, with the real checks, as the operator sees it."""
 
+import dataclasses
 from datetime import timedelta
 from functools import partial
 from itertools import groupby
@@ -183,9 +184,7 @@ def test_a_check_that_raises_keeps_its_finding(monkeypatch):
     world = World(rolled_out(WEB), kit.service(selector={"app": "wbe"}))
     before = world.findings()
     check = catalogue()["service-selector-mismatch"]
-    monkeypatch.setattr(
-        check, "rules", [type(rule)(check, lambda *_: 1 / 0, rule.on, rule.when) for rule in check.rules]
-    )
+    monkeypatch.setattr(check, "rules", [dataclasses.replace(rule, function=lambda *_: 1 / 0) for rule in check.rules])
     world.engine.runner.follow(world.engine.runner.policy)
 
     with pytest.raises(AssertionError, match="a check raised"):

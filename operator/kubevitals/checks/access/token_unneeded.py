@@ -10,6 +10,7 @@ from kubevitals.kinds.roles import AnyBinding, ClusterRoleBinding, RoleBinding, 
 from kubevitals.kinds.workloads import Workload
 
 _ALL_ACCOUNTS = "system:serviceaccounts"
+_BINDINGS = (RoleBinding, ClusterRoleBinding)
 
 
 def _by_grantee(binding: AnyBinding) -> Iterator[str]:
@@ -21,21 +22,29 @@ def _by_grantee(binding: AnyBinding) -> Iterator[str]:
             yield each.name
 
 
+def _is_bound(grantee: str, cluster: Cluster) -> bool:
+    return any(cluster.lookup(kind, None, _by_grantee, grantee) for kind in _BINDINGS)
+
+
 @derived
-def _has_a_role(cluster: Cluster, account: tuple[str, str]) -> bool:
-    namespace, name = account
-    kinds = (RoleBinding, ClusterRoleBinding)
-    if not all(cluster.covers(kind) for kind in kinds):
-        return True
-    identities = (f"system:serviceaccount:{namespace}:{name}", f"{_ALL_ACCOUNTS}:{namespace}", _ALL_ACCOUNTS)
-    return any(cluster.lookup(kind, None, _by_grantee, each) for kind in kinds for each in identities)
+def _all_may_have_a_role(cluster: Cluster, namespace: str) -> bool:
+    """Whether a role is bound to all the accounts of a namespace, or the bindings are not known."""
+    known = all(cluster.covers(kind) for kind in _BINDINGS)
+    return not known or _is_bound(f"{_ALL_ACCOUNTS}:{namespace}", cluster) or _is_bound(_ALL_ACCOUNTS, cluster)
 
 
 def _may_mount_token(workload: Workload) -> bool:
     return workload.template.spec.automount_service_account_token is not False and not has_ended(workload)
 
 
-@check("token-unneeded", on=Workload, when=_may_mount_token, severity=ADVICE, fields=["automountServiceAccountToken"])
+@check(
+    "token-unneeded",
+    on=Workload,
+    when=_may_mount_token,
+    severity=ADVICE,
+    fields=["automountServiceAccountToken"],
+    ignores_readiness=True,
+)
 def token_unneeded(workload: Workload, cluster: Cluster) -> Iterator[Finding]:
     """Pods mount the token of a ServiceAccount that is bound to no role.
 
@@ -43,11 +52,11 @@ def token_unneeded(workload: Workload, cluster: Cluster) -> Iterator[Finding]:
     is of more use to an intruder than to the application. Known limit: it may still serve to log in elsewhere, as
     with Vault.
     """
-    spec = workload.template.spec
+    spec, namespace = workload.template.spec, workload.namespace
     name = spec.service_account_name or "default"
-    if _has_a_role(cluster, (workload.namespace, name)):
+    if _all_may_have_a_role(cluster, namespace) or _is_bound(f"system:serviceaccount:{namespace}:{name}", cluster):
         return
-    account = cluster.get(ServiceAccount, workload.namespace, name)
+    account = cluster.get(ServiceAccount, namespace, name)
     if account is not None and (
         spec.automount_service_account_token or account.automount_service_account_token is not False
     ):

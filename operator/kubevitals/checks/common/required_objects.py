@@ -1,7 +1,9 @@
 """The objects that a pod's spec names, in all the ways there are to name them."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from kubevitals.kinds.accounts import ServiceAccount
 from kubevitals.kinds.base import Record
@@ -12,7 +14,7 @@ from kubevitals.kinds.secrets import Secret
 from kubevitals.kinds.storage import PersistentVolumeClaim
 
 
-class RequiredObject(NamedTuple):
+class RequiredObject(Struct, frozen=True, gc=False):
     kind: type[Record]
     name: str
     path: str
@@ -57,7 +59,7 @@ def environment_of(container: Container, path: str) -> Iterator[RequiredObject]:
     for index, source in enumerate(container.env_from):
         if source.config_map_ref:
             required = _required(ConfigMap, source.config_map_ref, f"{path}.envFrom[{index}].configMapRef")
-            yield required._replace(prefix=source.prefix)
+            yield replace(required, prefix=source.prefix)
         if source.secret_ref:
             yield _required(Secret, source.secret_ref, f"{path}.envFrom[{index}].secretRef")
     for variable in container.env:

@@ -41,7 +41,15 @@ def _has_pods(workload_pods: WorkloadPods) -> bool:
     return bool(workload_pods.pods)
 
 
-@check("config-stale", on=WorkloadPods, when=_has_pods, severity=WARNING, hold=BRIEF, fields=["envFrom", "env"])
+@check(
+    "config-stale",
+    on=WorkloadPods,
+    when=_has_pods,
+    severity=WARNING,
+    hold=BRIEF,
+    fields=["envFrom", "env"],
+    ignores_readiness=True,
+)
 def config_stale(workload_pods: WorkloadPods, cluster: Cluster) -> Iterator[Finding]:
     """A ConfigMap that containers read as environment was changed after they started.
 

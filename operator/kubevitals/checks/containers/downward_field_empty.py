@@ -26,7 +26,15 @@ def _field_refs(spec: PodSpec) -> Iterator[tuple[str, FieldRef]]:
             yield from ((f"volumes[{volume.name}]", item.field_ref) for item in downward.items if item.field_ref)
 
 
-@check("downward-field-empty", on=WorkloadPods, when=in_use, severity=ADVICE, fields=["fieldRef"], manifests=True)
+@check(
+    "downward-field-empty",
+    on=WorkloadPods,
+    when=in_use,
+    severity=ADVICE,
+    fields=["fieldRef"],
+    manifests=True,
+    ignores_readiness=True,
+)
 def downward_field_empty(workload_pods: WorkloadPods, cluster: Cluster) -> Iterator[Finding]:
     """A `fieldRef` names a label or annotation that the pod lacks.
 

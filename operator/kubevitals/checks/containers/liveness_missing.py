@@ -8,7 +8,15 @@ from kubevitals.cluster.owners import WorkloadPods
 from kubevitals.cluster.reader import Cluster
 
 
-@check("liveness-missing", on=WorkloadPods, when=in_use, severity=ADVICE, fields=["livenessProbe"], manifests=True)
+@check(
+    "liveness-missing",
+    on=WorkloadPods,
+    when=in_use,
+    severity=ADVICE,
+    fields=["livenessProbe"],
+    manifests=True,
+    ignores_readiness=True,
+)
 def liveness_missing(workload_pods: WorkloadPods, cluster: Cluster) -> Iterator[Finding]:
     """No container of a long-running pod has a liveness probe, so one that hangs is never restarted.
 

@@ -13,7 +13,15 @@ def _has_no_memory_limit(spec: PodSpec, container: Container) -> bool:
     return "memory" not in container.resources.limits and "memory" not in spec.resources.limits
 
 
-@check("memory-limit-missing", on=WorkloadPods, when=in_use, severity=ADVICE, fields=["limits"], manifests=True)
+@check(
+    "memory-limit-missing",
+    on=WorkloadPods,
+    when=in_use,
+    severity=ADVICE,
+    fields=["limits"],
+    manifests=True,
+    ignores_readiness=True,
+)
 def memory_limit_missing(workload_pods: WorkloadPods, cluster: Cluster) -> Iterator[Finding]:
     """A container has no memory limit, so a leak in it can starve the node's other pods.
 

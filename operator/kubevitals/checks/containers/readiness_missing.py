@@ -10,7 +10,15 @@ from kubevitals.cluster.reader import Cluster
 from kubevitals.model.text import listed
 
 
-@check("readiness-missing", on=WorkloadPods, when=in_use, severity=ADVICE, fields=["readinessProbe"], manifests=True)
+@check(
+    "readiness-missing",
+    on=WorkloadPods,
+    when=in_use,
+    severity=ADVICE,
+    fields=["readinessProbe"],
+    manifests=True,
+    ignores_readiness=True,
+)
 def readiness_missing(workload_pods: WorkloadPods, cluster: Cluster) -> Iterator[Finding]:
     """A pod behind a Service has no readiness probe.
 

@@ -19,7 +19,15 @@ def _unrequested(spec: PodSpec, container: Container) -> list[str]:
     ]
 
 
-@check("requests-missing", on=WorkloadPods, when=in_use, severity=ADVICE, fields=["requests"], manifests=True)
+@check(
+    "requests-missing",
+    on=WorkloadPods,
+    when=in_use,
+    severity=ADVICE,
+    fields=["requests"],
+    manifests=True,
+    ignores_readiness=True,
+)
 def requests_missing(workload_pods: WorkloadPods, cluster: Cluster) -> Iterator[Finding]:
     """A container requests no CPU, or no memory.
 

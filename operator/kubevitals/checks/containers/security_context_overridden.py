@@ -17,6 +17,7 @@ _OF_BOTH_LEVELS = {"runAsNonRoot": "run_as_non_root", "runAsUser": "run_as_user"
     severity=ADVICE,
     fields=["securityContext"],
     manifests=True,
+    ignores_readiness=True,
 )
 def security_context_overridden(workload_pods: WorkloadPods, cluster: Cluster) -> Iterator[Finding]:
     """A container's `securityContext` contradicts the pod's in `runAsNonRoot`, `runAsUser` or `runAsGroup`.

@@ -15,7 +15,9 @@ def _edited_by_hand(record: Record) -> bool:
     return len(entries) > 1 and any(map(is_by_hand, entries))
 
 
-@check("field-drift", on=Record, when=_edited_by_hand, severity=ADVICE, fields=["managedFields"])
+@check(
+    "field-drift", on=Record, when=_edited_by_hand, severity=ADVICE, fields=["managedFields"], ignores_readiness=True
+)
 def field_drift(record: Record, cluster: Cluster) -> Iterator[Finding]:
     """A hand edit owns a field of an object that a deployer manages.
 

@@ -19,6 +19,7 @@ def _keeps_no_history(workload: Replicated) -> bool:
     severity=ADVICE,
     fields=["revisionHistoryLimit"],
     manifests=True,
+    ignores_readiness=True,
 )
 def rollback_impossible(workload: Replicated, cluster: Cluster) -> Iterator[Finding]:
     """With `revisionHistoryLimit: 0`, `kubectl rollout undo` has nothing to go back to once a rollout has finished.

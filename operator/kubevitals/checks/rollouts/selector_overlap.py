@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
-from typing import NamedTuple
+from operator import attrgetter
+
+from msgspec import Struct
 
 from kubevitals.checks.api import ADVICE, AT_ONCE, BRIEF, WARNING, Finding, check
 from kubevitals.cluster.reader import Cluster, derived
@@ -19,7 +21,7 @@ _RARE: tuple[type[Replicated], ...] = (ReplicaSet, ReplicationController)
 _MOST_NAMED = 3
 
 
-class _Matched(NamedTuple):
+class _Matched(Struct, frozen=True, gc=False):
     """What matters here of a workload. It stays the same while the workload's status changes."""
 
     recency: tuple[datetime, str, str]
@@ -51,13 +53,23 @@ def _matching(cluster: Cluster, query: tuple[str, tuple[tuple[str, str], ...]]) 
     namespace, selector = query[0], Selector(dict(query[1]))
     matched = [each for kind in _COMMON for each in cluster.seen.selected(kind, namespace, selector)]
     matched += (each for each in _bare_controllers(cluster, namespace) if selector.matches(each.selectable_labels))
-    running = sorted((each for each in matched if not each.idle and not each.deleting), key=_recency)
-    return [
-        _Matched(_recency(each), type(each), each.name, each.selectable_labels, each.spec.selector) for each in running
+    running = [
+        _Matched(_recency(each), type(each), each.name, each.selectable_labels, each.spec.selector)
+        for each in matched
+        if not each.idle and not each.deleting
     ]
+    return sorted(running, key=attrgetter("recency"))
 
 
-@check("selector-overlap", on=Replicated, severity=WARNING, hold=BRIEF, fields=["selector"], manifests=True)
+@check(
+    "selector-overlap",
+    on=Replicated,
+    severity=WARNING,
+    hold=BRIEF,
+    fields=["selector"],
+    manifests=True,
+    ignores_readiness=True,
+)
 def selector_overlap(workload: Replicated, cluster: Cluster) -> Iterator[Finding]:
     """A workload's selector also matches the pods of another workload.
 
@@ -71,7 +83,8 @@ def selector_overlap(workload: Replicated, cluster: Cluster) -> Iterator[Finding
     selector, namespace = workload.spec.selector, workload.namespace
     if selector.empty or workload.idle or (workload.metadata.controller and isinstance(workload, _RARE)):
         return
-    matched = cluster.remembered(_matching, (namespace, tuple(sorted(selector.match_labels.items()))))
+    labels = tuple(sorted(selector.match_labels.items()))
+    matched = cluster.remembered(_matching, (namespace, labels), ignores_readiness=True)
     own = _recency(workload)
     if all(each.recency == own for each in matched):
         return

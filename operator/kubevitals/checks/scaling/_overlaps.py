@@ -30,7 +30,8 @@ def overlap(budget: PodDisruptionBudget, pods: Sequence[Record], cluster: Cluste
     """Return a finding for the pods that have several budgets, of which `budget` is the widest."""
     shared: list[Record] = []
     rivals: dict[str, PodDisruptionBudget] = {}
-    for pod in {frozenset(pod.selectable_labels.items()): pod for pod in pods}.values():
+    distinct = {id(pod.selectable_labels): pod for pod in pods}.values()  # The pods of one template share theirs.
+    for pod in {frozenset(pod.selectable_labels.items()): pod for pod in distinct}.values():
         covering = budgets_covering(pod, cluster)
         if len(covering) > 1 and min(covering, key=_breadth).name == budget.name:
             shared.append(pod)

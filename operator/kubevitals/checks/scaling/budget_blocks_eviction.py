@@ -47,13 +47,11 @@ def budget_blocks_eviction(budget: PodDisruptionBudget, cluster: Cluster) -> Ite
         if 0 < expected <= _healthy_needed(budget, expected):
             yield _never_allows(budget, expected)
         return
-    selected = pods_selected(budget.spec.selector, budget.namespace, cluster)
-    # A pod that has not started is evicted whatever its budgets say.
-    pods = [pod for pod in selected if pod.status.phase != "Pending"]
-    if shared := overlap(budget, pods, cluster):
-        yield shared
     status = budget.status
-    if status.disruptions_allowed or not pods or status.observed_generation < budget.metadata.generation:
+    if status.disruptions_allowed or status.observed_generation < budget.metadata.generation:
+        return
+    selected = pods_selected(budget.spec.selector, budget.namespace, cluster)
+    if not (pods := _started(selected)):
         return
     cordoned = _cordoned_nodes(cluster, None)
     held = [pod for pod in pods if pod.node in cordoned and _is_held(pod, budget)]
@@ -61,6 +59,19 @@ def budget_blocks_eviction(budget: PodDisruptionBudget, cluster: Cluster) -> Ite
         yield _drain_held_up(budget, held, selected, earliest(cordoned[pod.node] for pod in held), cluster)
     elif _allows_none_by_design(budget):
         yield _never_allows(budget, status.expected_pods)
+
+
+@budget_blocks_eviction.also(on=PodDisruptionBudget, ignores_readiness=True)
+def pods_have_one_budget(budget: PodDisruptionBudget, cluster: Cluster) -> Iterator[Finding]:
+    if budget.applied and budget.spec.selector is not None:
+        pods = _started(pods_selected(budget.spec.selector, budget.namespace, cluster))
+        if shared := overlap(budget, pods, cluster):
+            yield shared
+
+
+def _started(pods: Sequence[Pod]) -> list[Pod]:
+    """A pod that has not started is evicted whatever its budgets say."""
+    return [pod for pod in pods if pod.status.phase != "Pending"]
 
 
 def _never_allows(budget: PodDisruptionBudget, expected: int) -> Finding:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from kubevitals.checks.common.pods import node_of
 from kubevitals.checks.scheduling._constraints import Constraint, Obstacle, names, on_offer
 from kubevitals.checks.scheduling._room import holds_a_place
+from kubevitals.cluster.indices import decided_by
 from kubevitals.cluster.owners import subject_of
 from kubevitals.cluster.reader import Cluster, derived
 from kubevitals.kinds.namespaces import Namespace
@@ -18,15 +19,22 @@ Domains = dict[str, Pod]
 """For each value of a topology key, one of the pods that are there."""
 
 
+@decided_by("spec")
 def host_ports(pod: Pod) -> list[tuple[int, str]]:
     return [(port.host_port, port.protocol) for c in pod.spec.running_containers for port in c.ports if port.host_port]
 
 
+@decided_by("spec.affinity")
 def _labels_shunned(pod: Pod) -> Iterator[tuple[str, str]]:
-    for term in pod.spec.affinity.pod_anti_affinity.required if holds_a_place(pod) else ():
+    for term in pod.spec.affinity.pod_anti_affinity.required:
         if selector := term.label_selector:
             yield from selector.match_labels.items()
             yield from ((each.key, value) for each in selector.match_expressions for value in each.values)
+
+
+def _shunning(label: tuple[str, str], cluster: Cluster) -> Iterator[Pod]:
+    """Yield the pods on nodes whose anti-affinity names a label."""
+    return filter(holds_a_place, cluster.seen.lookup(Pod, None, _labels_shunned, label))
 
 
 def _owners(pods: Iterable[Pod], namespace: str, cluster: Cluster) -> str:
@@ -158,7 +166,7 @@ class Apart(Constraint):
 @derived
 def _rules_on(cluster: Cluster, label: tuple[str, str]) -> dict[tuple[str, str], PodAffinityTerm]:
     """Return each distinct anti-affinity term that pods with this label in a selector have, by namespace and text."""
-    pods = cluster.seen.lookup(Pod, None, _labels_shunned, label)
+    pods = _shunning(label, cluster)
     return {(pod.namespace, repr(term)): term for pod in pods for term in pod.spec.affinity.pod_anti_affinity.required}
 
 
@@ -181,7 +189,7 @@ def _shunned_by(pod: Pod, cluster: Cluster) -> Iterator[Apart]:
     labels = pod.metadata.labels
     by_key: dict[str, tuple[PodAffinityTerm, list[Pod]]] = {}
     for label in labels.items():
-        for other in cluster.seen.lookup(Pod, None, _labels_shunned, label):
+        for other in _shunning(label, cluster):
             for term in other.spec.affinity.pod_anti_affinity.required:
                 matches = term.label_selector is not None and term.label_selector.matches(labels)
                 if matches and _looks_into(term, other.namespace, pod.namespace, cluster):

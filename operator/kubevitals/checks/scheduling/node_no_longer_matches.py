@@ -18,7 +18,14 @@ def _chooses_nodes(workload_pods: WorkloadPods) -> bool:
     return bool(spec.node_selector) or spec.affinity.node_affinity.required is not None
 
 
-@check("node-no-longer-matches", on=WorkloadPods, when=_chooses_nodes, severity=ADVICE, fields=["nodeAffinity"])
+@check(
+    "node-no-longer-matches",
+    on=WorkloadPods,
+    when=_chooses_nodes,
+    severity=ADVICE,
+    fields=["nodeAffinity"],
+    ignores_readiness=True,
+)
 def node_no_longer_matches(workload_pods: WorkloadPods, cluster: Cluster) -> Iterator[Finding]:
     """A pod runs on a node that no longer meets its nodeSelector or required nodeAffinity.
 

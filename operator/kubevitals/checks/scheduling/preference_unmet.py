@@ -18,7 +18,12 @@ def _has_preferences(workload_pods: WorkloadPods) -> bool:
 
 
 @check(
-    "preference-unmet", on=WorkloadPods, when=_has_preferences, severity=ADVICE, fields=["preferredDuringScheduling"]
+    "preference-unmet",
+    on=WorkloadPods,
+    when=_has_preferences,
+    severity=ADVICE,
+    fields=["preferredDuringScheduling"],
+    ignores_readiness=True,
 )
 def preference_unmet(workload_pods: WorkloadPods, cluster: Cluster) -> Iterator[Finding]:
     """No pod is on a node that it prefers, or replicas that prefer to be apart are all in one place.

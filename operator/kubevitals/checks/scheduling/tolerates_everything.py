@@ -23,6 +23,7 @@ def _tolerates_all(workload_pods: WorkloadPods) -> bool:
     severity=ADVICE,
     fields=["tolerations"],
     manifests=True,
+    ignores_readiness=True,
 )
 def tolerates_everything(workload_pods: WorkloadPods, cluster: Cluster) -> Iterator[Finding]:
     """A toleration with `operator: Exists` and neither key nor effect tolerates every taint.

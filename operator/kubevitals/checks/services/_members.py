@@ -88,7 +88,13 @@ def _all_fit(service: Service, cluster: Cluster) -> bool:
         slices = slices_of(service, cluster.seen)
         if slices and all(each.port_count == len(ports) for each in slices):
             return True
-    selector, seen = service.selector, cluster.seen
+    return cluster.remembered(_all_declare, (service.namespace, service.name), ignores_readiness=True)
+
+
+def _all_declare(cluster: Cluster, key: tuple[str, str]) -> bool:
+    if (service := cluster.last_known.get(Service, *key)) is None:
+        return False
+    selector, ports, seen = service.selector, service.spec.ports, cluster.seen
     specs = _distinct_specs(seen.selected(Pod, service.namespace, selector))
     fit = bool(specs) and all(_declares(spec, port) for spec in specs for port in ports)
     fit = fit and not any(sidecar_port(spec, port) for spec in specs if spec.init_containers for port in ports)

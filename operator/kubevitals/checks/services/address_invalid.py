@@ -7,8 +7,7 @@ from kubevitals.checks.api import BRIEF, PATIENT, WARNING, Finding, SharedCause,
 from kubevitals.checks.common.quotas import quota_keeping_out
 from kubevitals.checks.common.selection import services_selecting
 from kubevitals.cluster.dependencies import Source, Target, addresses_of, service_meant, service_named, service_names
-from kubevitals.cluster.owners import SubjectKey, key_of
-from kubevitals.cluster.reader import Cluster, derived
+from kubevitals.cluster.reader import Cluster
 from kubevitals.kinds.base import ObjectMeta
 from kubevitals.kinds.batch import CronJob, Job
 from kubevitals.kinds.pods import Pod
@@ -45,6 +44,7 @@ def _runs_its_own_spec(client: Client) -> bool:
     hold=BRIEF,
     fields=["env", "envFrom"],
     manifests=True,
+    ignores_readiness=True,
 )
 def address_invalid(client: Client, cluster: Cluster) -> Iterator[Finding]:
     """A workload is given an address with a port that the Service lacks, or with a typo in the Service's name.
@@ -57,25 +57,13 @@ def address_invalid(client: Client, cluster: Cluster) -> Iterator[Finding]:
     headless or ExternalName Service, which forwards nothing; and for a workload's own address. A URL with no port is
     judged by its scheme's, but only in a variable, and for a Service with one port.
     """
-    yield from _findings(cluster, key_of(client))
-
-
-@derived
-def _findings(cluster: Cluster, key: SubjectKey) -> tuple[Finding, ...]:
-    """Return the findings on a workload's addresses.
-
-    They are cached, since a workload is checked again at each change of a pod, which changes no address.
-    """
-    client = cluster.last_known.get(*key)
-    if not isinstance(client, Client):
-        return ()
     spec = client.spec if isinstance(client, Pod) else client.template.spec
     # One finding for each address, however many containers have it, and at most one for each field.
     by_address: dict[tuple[str, int], Finding] = {}
     for target in addresses_of(spec, client.namespace, cluster):
         if target.certain and (finding := _judged(client, target, cluster)):
             by_address.setdefault((target.host, target.port), finding)
-    return tuple({each.field: each for each in reversed(by_address.values())}.values())
+    yield from {each.field: each for each in reversed(by_address.values())}.values()
 
 
 def _judged(client: Client, target: Target, cluster: Cluster) -> Finding | None:
