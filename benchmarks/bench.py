@@ -73,4 +73,5 @@ class Bench:
     def delete_reports(self) -> None:
         self.server.etcd.delete(REPORTS_IN_ETCD)
         self.server.etcd.delete(INCIDENTS_IN_ETCD)
-        wait_for("the reports to go", lambda: not self.server.get(f"{REPORTS}?resourceVersion=0").json()["items"])
+        cached = f"{REPORTS}?resourceVersion=0"
+        wait_for("the reports to go", lambda: self.server.get(cached).json().get("items") == [])
