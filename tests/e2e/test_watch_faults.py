@@ -43,6 +43,19 @@ def claims_synced(operator):
     return operator.metric("kubevitals_kind_synced", kind="PersistentVolumeClaim")
 
 
+def test_only_the_first_list_may_come_from_the_watch_cache(cluster):
+    def versions_asked_for():
+        lists = (each.query for each in proxy.requests if each.plural == CLAIMS and not each.watch)
+        return [query.get("resourceVersionMatch") for query in lists if query["limit"] == "100"]
+
+    with Proxy(cluster) as proxy, Operator(cluster, kubeconfig=proxy.kubeconfig):
+        gone = iter([410])
+        proxy.rule = lambda request: next(gone, PASS) if request.plural == CLAIMS and request.watch else PASS
+        proxy.break_watches(CLAIMS)
+
+        eventually(lambda: versions_asked_for() == ["NotOlderThan", None])
+
+
 def test_while_a_kind_is_stale_that_shows_and_nothing_is_raised_or_cleared(cluster, namespace, operator, proxy):
     old = break_claim(cluster, namespace, "old")
     operator.report(namespace, old)

@@ -1,10 +1,12 @@
-"""Every test of a check is also a test of privacy, and of growth.
+"""Every test of a check is also a test of privacy, of growth, and of any claim to ignore readiness.
 
 After each test, the situations in which it saw a finding are diagnosed again, with a marked credential planted in one
 decoded string after another. Each field of each kind is tried once for each check, and the mark must never come out.
 
 The situation of the first `_fires` test of each check is also copied, to n and to 10n times its size. The lines that
 the check runs must grow no faster than the copies do.
+
+A rule that `ignores_readiness` must say the same once all that was ready is not, and the other way round.
 """
 
 import copy
@@ -128,6 +130,41 @@ def excesses(test, manifests, checks, coverage, now):
                 yield f"The work of {check.name} grows faster than the number of objects"
 
 
+def with_readiness_reversed(manifest):
+    status = copy.deepcopy(manifest.get("status", {}))
+    for each in status.get("conditions", ()):
+        each["status"] = "False" if each.get("status") == "True" else "True"
+    for each in status.get("containerStatuses", ()):
+        each["ready"], each["started"] = not each.get("ready"), not each.get("started")
+    for count in "readyReplicas", "availableReplicas", "numberReady", "numberAvailable", "currentHealthy":
+        status[count] = 0 if status.get(count) else 1
+    before, after = record_of(manifest), record_of({**manifest, "status": status})
+    return after if after.same_but_for_readiness(before) else before
+
+
+def said_ignoring_readiness(check, records, coverage, now):
+    said = []
+
+    def noted(function):
+        return lambda *arguments: said.extend((e.summary, e.message, e.severity) for e in function(*arguments)) or ()
+
+    rules = [dataclasses.replace(r, function=noted(r.function)) for r in check.rules if r.ignores_readiness]
+    with mock.patch.object(runner, "catalogue", lambda: {check.name: dataclasses.replace(check, rules=rules)}):
+        said_of(records, coverage, now)
+    return said
+
+
+def false_claims(manifests, checks, coverage, now):
+    for check in map(catalogue().get, checks):
+        if any(rule.ignores_readiness for rule in check.rules):
+            before, after = (
+                said_ignoring_readiness(check, map(read, manifests), coverage, now)
+                for read in (record_of, with_readiness_reversed)
+            )
+            if before != after:
+                yield f"{check.name} does not ignore readiness: {before} became {after}"
+
+
 @pytest.fixture(autouse=True)
 def nothing_private_comes_out_and_work_is_linear(monkeypatch, request):
     manifests, situations = {}, []
@@ -151,4 +188,5 @@ def nothing_private_comes_out_and_work_is_linear(monkeypatch, request):
     yield
     found = [leak for situation in situations for leak in leaks(*situation)]
     found += [excess for situation in situations for excess in excesses(request.node.name, *situation)]
+    found += [claim for situation in situations for claim in false_claims(*situation)]
     assert not found, "\n".join(found)

@@ -50,10 +50,12 @@ def budget_blocks_eviction(budget: PodDisruptionBudget, cluster: Cluster) -> Ite
     status = budget.status
     if status.disruptions_allowed or status.observed_generation < budget.metadata.generation:
         return
+    cordoned = _cordoned_nodes(cluster, None)
+    if not (cordoned or _allows_none_by_design(budget)):
+        return
     selected = pods_selected(budget.spec.selector, budget.namespace, cluster)
     if not (pods := _started(selected)):
         return
-    cordoned = _cordoned_nodes(cluster, None)
     held = [pod for pod in pods if pod.node in cordoned and _is_held(pod, budget)]
     if held := [pod for pod in held if len(budgets_covering(pod, cluster)) == 1]:
         yield _drain_held_up(budget, held, selected, earliest(cordoned[pod.node] for pod in held), cluster)
