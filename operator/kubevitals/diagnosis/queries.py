@@ -40,6 +40,11 @@ class Query(NamedTuple):
         """How much the query fetches: 0 for some objects, 1 for a namespace, 2 for the cluster."""
         return 0 if self != self.whole else 1 if self.namespace else 2
 
+    def was_merged_for(self, other: "Query") -> bool:
+        """Whether its `any_of` takes in all that a query by labels asks for."""
+        labels = set(other.labels)
+        return self.whole == other.whole and labels.issuperset(self.labels) and not labels.isdisjoint(self.any_of)
+
 
 class RecordingReader(Cluster):
     """Answers from the store as if it were complete. That is so once all of `queries` is in it."""

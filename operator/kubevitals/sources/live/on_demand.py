@@ -73,8 +73,9 @@ def _merged(queries: Iterable[Query]) -> list[Query]:
     merged = []
     for (whole, keys), alike in groups.items():
         if keys and 1 < len(alike) <= _MOST_IN_ONE_SELECTOR:
-            labels_by_key = map(frozenset, zip(*(each.labels for each in alike), strict=True))
-            merged.append(whole._replace(any_of=max(labels_by_key, key=len)))
+            by_key = [frozenset(labels) for labels in zip(*(each.labels for each in alike), strict=True)]
+            common = tuple(label for labels in by_key if len(labels) == 1 for label in labels)
+            merged.append(whole._replace(labels=common, any_of=max(by_key, key=len)))
         else:
             merged += alike
     return merged
@@ -184,7 +185,7 @@ class OnDemandFetcher:
         return (
             query in self._parts
             or any(self.coverage_of(each).state is State.SYNCED for each in wider)
-            or any(each.whole == query.whole for each in self._parts if not each.any_of.isdisjoint(query.labels))
+            or any(each.was_merged_for(query) for each in self._parts if each.any_of)
         )
 
 
