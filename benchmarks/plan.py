@@ -43,13 +43,15 @@ _M = Measure
 _ODD_SHAPE_PODS = 5_000
 _WHOLE = (
     Step(ShapeName.ORDINARY, 200, (_M.START, _M.COMMANDS, _M.PLAN, _M.MCP)),
-    Step(ShapeName.ORDINARY, 2_000, (_M.START, _M.CHURN)),
+    Step(ShapeName.ORDINARY, 2_000, (_M.START,)),
     Step(
         ShapeName.ORDINARY,
         20_000,
-        (_M.START, _M.METRICS, _M.IDLE, _M.RESTART, _M.RELIST, _M.SCAN, _M.COMMANDS, _M.PLAN, _M.MCP),
+        (_M.START, _M.METRICS, _M.IDLE, _M.RESTART, _M.CHURN, _M.RELIST, _M.SCAN, _M.COMMANDS, _M.PLAN, _M.MCP),
     ),
-    Step(ShapeName.ORDINARY, 150_000, (_M.START, _M.METRICS, _M.CHURN, _M.COMMANDS)),
+    # Churn has the scheduler running beside the operator, for which 24 GiB is too little at 150,000 pods.
+    Step(ShapeName.ORDINARY, 100_000, (_M.CHURN, _M.COMMANDS, _M.PLAN)),
+    Step(ShapeName.ORDINARY, 150_000, (_M.START, _M.METRICS)),
     Step(ShapeName.SMALL_PODS, 20_000, (_M.START,)),
     Step(ShapeName.ONE_NAMESPACE, _ODD_SHAPE_PODS, (_M.START,)),
     Step(ShapeName.DAEMONSET, _ODD_SHAPE_PODS, (_M.START,)),

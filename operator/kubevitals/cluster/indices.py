@@ -12,6 +12,7 @@ from kubevitals.kinds.base import Record
 from kubevitals.kinds.events import Event
 from kubevitals.kinds.pods import Pod
 from kubevitals.kinds.selectors import Selector
+from kubevitals.kinds.sharing import shared
 
 logger = logging.getLogger(__name__)
 
@@ -64,7 +65,7 @@ def by_node(pod: Pod) -> tuple[str, ...]:
 
 @decided_by("selectable_labels")
 def by_label_set(record: Record) -> tuple[Hashable]:
-    return (tuple(sorted(record.selectable_labels.items())),)
+    return (tuple(map(shared, sorted(record.selectable_labels.items()))),)
 
 
 class Index:

@@ -81,8 +81,7 @@ class Engine:
         self._to_group = Queue()
         self._to_report = Queue()
         self._queues = self._tracker.queue, self._to_assess, self._to_join, self._to_group, self._to_report
-        self._subjects.look_at_all()
-        self.store.listeners.append(self._record_changed)
+        self._begun = False
 
     @property
     def settled(self) -> bool:
@@ -93,6 +92,10 @@ class Engine:
 
         Namespaces are put off only with `seconds`, and never in the first diagnosis, which has to be complete.
         """
+        if not self._begun:
+            self._begun = True
+            self._subjects.look_at_all()
+            self.store.listeners.append(self._record_changed)
         self._tracker.advance(now)
         self._tracker.verified = set() if self._put_off else None
         if self._policies_changed:

@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Raw, field
 from msgspec.structs import force_setattr
 
+from kubevitals.kinds.sharing import share_common, shared_map
 from kubevitals.model.report import Reference, ReportedFight
 
 Labels = Mapping[str, str]
@@ -58,14 +59,6 @@ def group_of(api_version: str) -> str:
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 class Part(msgspec.Struct, rename="camel", frozen=True, gc=False):
     """Base of every decoded structure. Give each field a default: manifests leave out what the server fills in."""
-
-
-def share_fields(new: Part, old: Part) -> None:
-    """Make `new` refer to the equal fields of `old`, so that memory holds them once."""
-    for name in new.__struct_fields__:
-        theirs = getattr(old, name)
-        if getattr(new, name) == theirs:
-            force_setattr(new, name, theirs)
 
 
 class Condition(Part):
@@ -204,6 +197,7 @@ class ObjectMeta(Part):
                     writer = entry
             elif not (copied and entry.manager == BUILT_IN_CONTROLLERS and not entry.subresource):
                 force_setattr(entry, "fields_v1", _detached(bytes(entry.fields_v1)))
+                share_common(entry, "manager", "operation", "api_version", "fields_type")
                 kept.append(entry)
         force_setattr(self, "managed", tuple(kept))
         if writer is not None:
@@ -311,8 +305,12 @@ class Record(Part):
             force_setattr(mine, "namespace", theirs.namespace)
         if mine.labels == theirs.labels:
             force_setattr(mine, "labels", theirs.labels)
+        elif mine.labels:
+            force_setattr(mine, "labels", shared_map(mine.labels))
         if mine.annotations == theirs.annotations:
             force_setattr(mine, "annotations", theirs.annotations)
+        elif mine.annotations:
+            force_setattr(mine, "annotations", shared_map(mine.annotations))
         if mine.owners == theirs.owners:
             force_setattr(mine, "owners", theirs.owners)
             force_setattr(mine, "controller", theirs.controller)

@@ -9,9 +9,10 @@ from typing import ClassVar, Self
 from msgspec import Raw, field
 from msgspec.structs import force_setattr
 
-from kubevitals.kinds.base import Conditioned, Kind, MemberMeta, Part, Record, share_fields
+from kubevitals.kinds.base import Conditioned, Kind, MemberMeta, Part, Record
 from kubevitals.kinds.podspec import Container, PodSpec
 from kubevitals.kinds.quantity import Quantity
+from kubevitals.kinds.sharing import share_fields, shared
 from kubevitals.kinds.sibling_specs import SiblingSpecs
 
 _IMPLIED_WHEN_TRUE = frozenset({"PodReadyToStartContainers", "Initialized", "ContainersReady", "PodScheduled"})
@@ -41,6 +42,9 @@ class ContainerState(Part):
     waiting: Waiting | None = None
     running: Running | None = None
     terminated: Terminated | None = None
+
+
+_NO_STATE = ContainerState()
 
 
 class AppliedLimits(Part):
@@ -104,16 +108,22 @@ class Pod(Record):
             force_setattr(self, "node", sys.intern(node))
             force_setattr(self, "undecoded", _NO_SPEC)
         status = self.status
+        force_setattr(status, "phase", shared(status.phase))
         if status.conditions:
             kept = []
             for condition in status.conditions:
                 if condition.status != "True" or condition.type not in _IMPLIED_WHEN_TRUE:
                     kept.append(condition)
                     if condition.type == "Ready":
+                        force_setattr(condition, "type", "Ready")
+                        force_setattr(condition, "status", shared(condition.status))
                         force_setattr(self, "ready", condition.status == "True")
                         force_setattr(self, "readiness_changed", condition.last_transition_time)
             force_setattr(status, "conditions", tuple(kept))
         for container in status.container_statuses + status.init_container_statuses:
+            force_setattr(container, "name", shared(container.name))
+            if container.last_state == _NO_STATE:
+                force_setattr(container, "last_state", _NO_STATE)
             if container.restart_count:
                 force_setattr(self, "restarted", True)
             elif container.resources is not None:

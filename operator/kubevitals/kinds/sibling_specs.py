@@ -13,6 +13,7 @@ from msgspec.json import Decoder
 from msgspec.structs import force_setattr
 
 from kubevitals.kinds.podspec import TOKEN_VOLUME, PodSpec
+from kubevitals.kinds.sharing import shared
 
 _SPEC = Decoder(PodSpec)
 _NODE_KEY = b'"nodeName":"'
@@ -53,7 +54,7 @@ class SiblingSpecs:
             if volume.name.startswith(TOKEN_VOLUME):
                 token = volume.name.encode()
             else:
-                others.append(volume)
+                others.append(shared(volume))
         force_setattr(spec, "node_name", "")
         force_setattr(spec, "volumes", tuple(others))
         before, _, after = json.rpartition(_NODE_KEY)

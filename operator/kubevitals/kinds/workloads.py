@@ -286,8 +286,6 @@ class ReplicaSet(Replicated):
         if (template := self.spec.undecoded) is None:
             return
         owner = self.metadata.controller
-        if template.metadata.labels == self.metadata.labels:
-            force_setattr(template.metadata, "labels", self.metadata.labels)
         if owner is not None and owner.kind == "Deployment":
             decoded = PodTemplate(template.metadata)
         else:
