@@ -7,9 +7,11 @@ import pytest
 from kubevitals.kinds.decoding import decode
 from kubevitals.kinds.pods import Pod
 
+FROM_THE_SERVER = {"separators": (",", ":")}
+FROM_KUBECTL = {"indent": 4, "sort_keys": True}
 
-def pod(node="node-1", token="kube-api-access-x7k2p", image="web:1", config="settings", **more):
-    """The fields are in the order in which the API server sends them."""
+
+def pod(node="node-1", token="kube-api-access-x7k2p", image="web:1", config="settings", form=FROM_THE_SERVER, **more):
     spec = {
         "volumes": [{"name": "config", "configMap": {"name": config}}, {"name": token, "projected": {}}],
         "containers": [{"name": "app", "image": image, "volumeMounts": [{"name": token, "mountPath": "/var/run"}]}],
@@ -18,11 +20,12 @@ def pod(node="node-1", token="kube-api-access-x7k2p", image="web:1", config="set
         "priority": 0,
         **more.get("after", {}),
     }
-    return decode(Pod, json.dumps({"metadata": {"name": "web"}, "spec": spec}, separators=(",", ":")).encode())
+    return decode(Pod, json.dumps({"metadata": {"name": "web"}, "spec": spec}, **form).encode())
 
 
-def test_pods_that_differ_in_their_node_and_token_share_a_spec():
-    first, second = pod(), pod("ip-10-0-1-17.ec2.internal", "kube-api-access-b9qzt")
+@pytest.mark.parametrize("form", [FROM_THE_SERVER, FROM_KUBECTL])
+def test_pods_that_differ_in_their_node_and_token_share_a_spec(form):
+    first, second = pod(form=form), pod("ip-10-0-1-17.ec2.internal", "kube-api-access-b9qzt", form=form)
 
     assert second.spec is first.spec
     assert (first.node, second.node) == ("node-1", "ip-10-0-1-17.ec2.internal")

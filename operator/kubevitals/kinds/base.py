@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Raw, field
 from msgspec.structs import force_setattr
 
-from kubevitals.kinds.sharing import share_common, shared_map
+from kubevitals.kinds.sharing import share_common, share_maps
 from kubevitals.model.report import Reference, ReportedFight
 
 Labels = Mapping[str, str]
@@ -197,7 +197,6 @@ class ObjectMeta(Part):
                     writer = entry
             elif not (copied and entry.manager == BUILT_IN_CONTROLLERS and not entry.subresource):
                 force_setattr(entry, "fields_v1", _detached(bytes(entry.fields_v1)))
-                share_common(entry, "manager", "operation", "api_version", "fields_type")
                 kept.append(entry)
         force_setattr(self, "managed", tuple(kept))
         if writer is not None:
@@ -305,12 +304,14 @@ class Record(Part):
             force_setattr(mine, "namespace", theirs.namespace)
         if mine.labels == theirs.labels:
             force_setattr(mine, "labels", theirs.labels)
-        elif mine.labels:
-            force_setattr(mine, "labels", shared_map(mine.labels))
+        else:
+            share_maps(mine, "labels")
         if mine.annotations == theirs.annotations:
             force_setattr(mine, "annotations", theirs.annotations)
-        elif mine.annotations:
-            force_setattr(mine, "annotations", shared_map(mine.annotations))
+        else:
+            share_maps(mine, "annotations")
         if mine.owners == theirs.owners:
             force_setattr(mine, "owners", theirs.owners)
             force_setattr(mine, "controller", theirs.controller)
+        for entry in mine.managed:
+            share_common(entry, "manager", "operation", "api_version", "fields_type")

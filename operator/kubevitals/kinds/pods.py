@@ -167,5 +167,7 @@ class Pod(Record):
         Record.share_with(self, other)
         if self.spec is other.spec or self.spec == other.spec:
             force_setattr(self, "spec", other.spec)
-        elif self.metadata.controller == other.metadata.controller:
+        elif self.metadata.controller and self.metadata.controller == other.metadata.controller:
             share_fields(self.spec, other.spec)
+        else:
+            self.spec.share_common_parts()

@@ -12,7 +12,7 @@ from kubevitals.kinds.base import EMPTY, Labels, Part, trimmed_annotations
 from kubevitals.kinds.heap import Heap, heap_in
 from kubevitals.kinds.placement import Affinity, SpreadConstraint, Toleration
 from kubevitals.kinds.quantity import Quantity, Resources
-from kubevitals.kinds.sharing import share_common, shared, shared_map
+from kubevitals.kinds.sharing import share_common, share_maps, shared
 
 TOKEN_VOLUME = "kube-api-access-"
 """How the random name of the service account token's volume begins."""
@@ -110,12 +110,6 @@ class Requirements(Part):
     requests: Resources = EMPTY
     limits: Resources = EMPTY
 
-    def __post_init__(self) -> None:
-        if self.requests:
-            force_setattr(self, "requests", shared_map(self.requests))
-        if self.limits:
-            force_setattr(self, "limits", shared_map(self.limits))
-
 
 class Capabilities(Part):
     drop: tuple[str, ...] = ()
@@ -181,8 +175,12 @@ class Container(Part):
         if self.volume_mounts:
             mounts = [mount for mount in self.volume_mounts if not mount.name.startswith(TOKEN_VOLUME)]
             force_setattr(self, "volume_mounts", tuple(mounts))
+
+    def share_common_parts(self) -> None:
         share_common(self, "name", "image_pull_policy", "ports", "volume_mounts", "security_context")
         share_common(self, "liveness_probe", "readiness_probe", "startup_probe")
+        share_maps(self.resources, "requests", "limits")
+        force_setattr(self, "env", tuple(map(shared, self.env)))
 
 
 @lru_cache(maxsize=256)
@@ -191,7 +189,7 @@ def _without_values(
 ) -> tuple[tuple[EnvVar, ...], tuple[Address, ...], str, Heap | None]:
     """Return what is kept of these. The pods of one template are read once, and share the result."""
     variables = _VARIABLES.decode(env) or ()
-    kept = [shared(EnvVar(each.name, each.value_from)) for each in variables if overrides or each.value_from]
+    kept = [EnvVar(each.name, each.value_from) for each in variables if overrides or each.value_from]
     literals = [(each.name, str(each.value)) for each in variables if each.value]
     lines = [" ".join(map(str, _WORDS.decode(each) or ())) for each in (command, args)]
     names = " ".join([each.name for each in variables if not each.value_from])
@@ -295,9 +293,6 @@ class PodSpec(Part):
     resources: Requirements = Requirements()
     overhead: Resources = EMPTY
 
-    def __post_init__(self) -> None:
-        share_common(self, "tolerations", "scheduler_name", "restart_policy", "dns_policy", "security_context")
-
     @property
     def running_containers(self) -> tuple[Container, ...]:
         """The containers that run for the pod's whole life: ordinary ones and native sidecars."""
@@ -316,16 +311,20 @@ class PodSpec(Part):
         for container in self.containers:
             yield f"containers[{container.name}]", container
 
+    def share_common_parts(self) -> None:
+        share_common(self, "tolerations", "scheduler_name", "restart_policy", "dns_policy", "security_context")
+        force_setattr(self, "volumes", tuple(map(shared, self.volumes)))
+        for container in self.init_containers + self.containers:
+            container.share_common_parts()
+
 
 class TemplateMeta(Part):
     labels: Labels = EMPTY
     annotations: Labels = EMPTY
 
     def __post_init__(self) -> None:
-        if self.labels:
-            force_setattr(self, "labels", shared_map(self.labels))
         if self.annotations:
-            force_setattr(self, "annotations", shared_map(trimmed_annotations(self.annotations)[0]))
+            force_setattr(self, "annotations", trimmed_annotations(self.annotations)[0])
 
 
 class PodTemplate(Part):

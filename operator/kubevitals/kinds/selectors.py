@@ -1,9 +1,6 @@
 """Label selectors, as the API server evaluates them."""
 
-from msgspec.structs import force_setattr
-
 from kubevitals.kinds.base import EMPTY, Labels, Part
-from kubevitals.kinds.sharing import shared_map
 
 
 class Requirement(Part):
@@ -51,10 +48,6 @@ class Selector(Part):
 
     match_labels: Labels = EMPTY
     match_expressions: tuple[Requirement, ...] = ()
-
-    def __post_init__(self) -> None:
-        if self.match_labels:
-            force_setattr(self, "match_labels", shared_map(self.match_labels))
 
     @property
     def empty(self) -> bool:

@@ -38,9 +38,11 @@ def share_common(part: Struct, *names: str) -> None:
             force_setattr(part, name, shared(value))
 
 
-def shared_map(values: Mapping[str, H]) -> Mapping[str, H]:
-    """Return an equal map that was seen lately, or else one with `shared` entries."""
-    return _recent_map(tuple(values.items()))
+def share_maps(part: Struct, *names: str) -> None:
+    """Make some fields refer to equal maps that were seen lately, or else to ones with `shared` entries."""
+    for name in names:
+        if values := getattr(part, name):
+            force_setattr(part, name, _recent_map(tuple(values.items())))
 
 
 @lru_cache(maxsize=256)

@@ -13,21 +13,19 @@ from msgspec.json import Decoder
 from msgspec.structs import force_setattr
 
 from kubevitals.kinds.podspec import TOKEN_VOLUME, PodSpec
-from kubevitals.kinds.sharing import shared
 
 _SPEC = Decoder(PodSpec)
-_NODE_KEY = b'"nodeName":"'
+_NODE_KEY = b'"nodeName":'
 _are_names = re.compile(rb"(?:%b\w{5})? [\w.-]+" % TOKEN_VOLUME.encode()).fullmatch
 
 
 class _Decoded(NamedTuple):
     spec: PodSpec
     head: list[bytes]
-    """The JSON up to the node's name, split at each mention of the token's volume."""
+    tail: list[bytes]
+    """The JSON before and after the node's name, split at each mention of the token's volume."""
     token: slice
     """Where the first mention is."""
-    tail: bytes
-    """The JSON after the node's name."""
 
 
 class SiblingSpecs:
@@ -36,12 +34,12 @@ class SiblingSpecs:
 
     def decode(self, json: bytes) -> tuple[PodSpec, str]:
         """Return a pod's spec without its node and its token's volume, and the name of that node."""
-        if (last := self._last) and json.endswith(last.tail):
+        if last := self._last:
             token = json[last.token]
-            head = token.join(last.head)
-            node = json[len(head) : -len(last.tail)]
-            if json.startswith(head) and _are_names(token + b" " + node):
-                return last.spec, node.decode()
+            if json.startswith(head := token.join(last.head)) and json.endswith(tail := token.join(last.tail)):
+                node = json[len(head) : -len(tail)]
+                if _are_names(token + b" " + node):
+                    return last.spec, node.decode()
         return self._decode_anew(json)
 
     def _decode_anew(self, json: bytes) -> tuple[PodSpec, str]:
@@ -54,12 +52,13 @@ class SiblingSpecs:
             if volume.name.startswith(TOKEN_VOLUME):
                 token = volume.name.encode()
             else:
-                others.append(shared(volume))
+                others.append(volume)
         force_setattr(spec, "node_name", "")
         force_setattr(spec, "volumes", tuple(others))
-        before, _, after = json.rpartition(_NODE_KEY)
+        key = json.rfind(_NODE_KEY)
+        start = json.find(b'"', key + len(_NODE_KEY)) + 1
         # A selector can have a label that is called nodeName.
-        if node and after.startswith(f'{node}"'.encode()) and b"nodeName" not in before:
-            head = (before + _NODE_KEY).split(token) if token else [before + _NODE_KEY]
-            self._last = _Decoded(spec, head, slice(len(head[0]), len(head[0]) + len(token)), after[len(node) :])
+        if node and key > 0 and json.startswith(f'{node}"'.encode(), start) and json.find(b"nodeName", 0, key) < 0:
+            head, tail = (each.split(token) if token else [each] for each in (json[:start], json[start + len(node) :]))
+            self._last = _Decoded(spec, head, tail, slice(len(head[0]), len(head[0]) + len(token)))
         return spec, node

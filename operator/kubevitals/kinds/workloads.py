@@ -11,6 +11,7 @@ from msgspec.structs import force_setattr
 from kubevitals.kinds.base import EMPTY, Condition, Conditioned, Kind, Labels, MemberMeta, Part, Record
 from kubevitals.kinds.podspec import Named, PodSpec, PodTemplate, TemplateMeta
 from kubevitals.kinds.selectors import Selector
+from kubevitals.kinds.sharing import share_maps
 
 TEMPLATE_HASH = "pod-template-hash"
 REVISION_HASH = "controller-revision-hash"
@@ -40,6 +41,15 @@ class Workload(Record):
     @property
     def selectable_labels(self) -> Labels:
         return self.template.metadata.labels
+
+    def share_with(self, other: Self) -> None:
+        Record.share_with(self, other)
+        template = self.template
+        share_maps(template.metadata, "labels", "annotations")
+        if template.spec == other.template.spec:
+            force_setattr(template, "spec", other.template.spec)
+        else:
+            template.spec.share_common_parts()
 
 
 def revision_of(record: Record) -> str:
@@ -113,6 +123,10 @@ class Replicated(Workload):
     def rolling(self) -> bool:
         """Whether its controller is replacing pods with those of a newer template."""
         return False
+
+    def share_with(self, other: Self) -> None:
+        Workload.share_with(self, other)
+        share_maps(self.spec.selector, "match_labels")
 
     def same_but_for_readiness(self, other: Self) -> bool:
         return bool(_lasting(self) == _lasting(other))
