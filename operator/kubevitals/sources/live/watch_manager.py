@@ -50,7 +50,8 @@ class WatchManager:
     @property
     def complete(self) -> bool:
         """Whether every kind has been listed or refused. One that fails is waited for only if it is built in."""
-        return self._started and not any(map(self._awaited, self._tasks))
+        # Kinds are listed in order, so the last is the likeliest to be awaited.
+        return self._started and not any(map(self._awaited, reversed(self._tasks)))
 
     async def until_complete(self) -> None:
         while not self.complete:
