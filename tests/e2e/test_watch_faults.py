@@ -122,7 +122,8 @@ def test_an_expired_page_token_starts_the_list_again(cluster, namespace, operato
     proxy.requests.clear()
     proxy.break_watches(CLAIMS)
 
-    eventually(lambda: sum(each.plural == CLAIMS and "continue" in each.query for each in proxy.requests) >= 2)
+    # Each of the three failures can be followed by the longest back-off.
+    eventually(lambda: sum(each.plural == CLAIMS and "continue" in each.query for each in proxy.requests) >= 2, 120)
     converges(cluster)
     assert operator.reports(namespace)[name] == before
 
