@@ -62,15 +62,15 @@ def timeless(report):
     return report["spec"], report["metadata"]["labels"], status
 
 
-def converges(cluster, timeout=90):
-    """Wait until the stored reports say just what a fresh scan does."""
+def converges(cluster, timeout=90, logs=False):
+    """Wait until the stored reports say just what a fresh scan does. `logs` says whether the operator reads them."""
 
     def by_place(reports):
         places = {(each["metadata"]["namespace"], each["metadata"]["name"]): timeless(each) for each in reports}
         return {place: content for place, content in places.items() if place != (HOME_NAMESPACE, "cluster")}
 
     def same():
-        scan = run_kubevitals("scan", "-A", "--no-logs", "-o", "json", cluster=cluster)
+        scan = run_kubevitals("scan", "-A", *([] if logs else ["--no-logs"]), "-o", "json", cluster=cluster)
         assert scan.returncode in (0, 1), scan.stderr
         stored = by_place(cluster.get("healthreports", "-A")["items"])
         fresh = by_place(json.loads(scan.stdout)["items"])

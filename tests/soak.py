@@ -166,7 +166,7 @@ def main(minutes):
             quiet.set()
             # The churn does flip fields back and forth, which no scan can see.
             cluster.apply([kit.obj("kubevitals.dev/v1alpha1", "HealthPolicy", "soak", POLICY)])
-            converges(cluster, timeout=300)
+            converges(cluster, timeout=300, logs=True)
             writes = operator.metric("kubevitals_report_writes_total", result="ok")
             assert operator.metric("kubevitals_check_errors_total") == 0
             eventually(lambda: open_incidents(cluster) == root_causes(cluster), timeout=300)
