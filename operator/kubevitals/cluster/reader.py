@@ -111,8 +111,7 @@ class Cluster:
         """Return one object. The namespace is ignored for a cluster-scoped kind."""
         if not kind.KIND.namespaced:
             namespace = EVERYWHERE
-        table = self._table(kind, namespace, name)
-        scoped = table.namespaces.get(namespace) or table.in_namespace(namespace)
+        scoped = self._table(kind, namespace, name).in_namespace(namespace)
         self._tracker.read(scoped.readers, name)
         return scoped.records.get(name)  # type: ignore[return-value]
 

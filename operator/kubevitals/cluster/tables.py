@@ -109,7 +109,7 @@ class Table:
 
     def index(self, keys: Keys, namespace: str | None) -> Index:
         """Return the index of one namespace or, for None, of all. It is built on first use."""
-        scoped = None if namespace is None else self.namespaces.get(namespace) or self.in_namespace(namespace)
+        scoped = None if namespace is None else self.in_namespace(namespace)
         indices = self.indices if scoped is None else scoped.indices
         index = indices.get(keys)
         if index is None:
@@ -121,7 +121,7 @@ class Table:
         either = new or old
         assert either is not None
         meta = either.metadata
-        scoped = self.namespaces.get(meta.namespace) or self.in_namespace(meta.namespace)
+        scoped = self.in_namespace(meta.namespace)
         if new is None:
             del scoped.records[meta.name]
         else:
