@@ -84,6 +84,10 @@ class Conditioned(Part):
                 return condition
         return None
 
+    def share_words(self) -> None:
+        for condition in self.conditions:
+            share_common(condition, "type", "status", "reason", "message")
+
 
 class OwnerReference(Part):
     api_version: str = ""
@@ -313,5 +317,7 @@ class Record(Part):
         if mine.owners == theirs.owners:
             force_setattr(mine, "owners", theirs.owners)
             force_setattr(mine, "controller", theirs.controller)
+        if mine.finalizers == theirs.finalizers:
+            force_setattr(mine, "finalizers", theirs.finalizers)
         for entry in mine.managed:
             share_common(entry, "manager", "operation", "api_version", "fields_type")

@@ -1,10 +1,11 @@
 """Nodes. Their heartbeat times and image lists are left out, so a healthy node's record never changes."""
 
 from datetime import datetime
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from kubevitals.kinds.base import EMPTY, Condition, Conditioned, Kind, Part, Record
 from kubevitals.kinds.quantity import Resources
+from kubevitals.kinds.sharing import share_maps
 
 ZONE_LABEL = "topology.kubernetes.io/zone"
 CONTROL_PLANE_ROLES = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
@@ -121,6 +122,11 @@ class Node(Record):
     @property
     def zone(self) -> str:
         return self.metadata.labels.get(ZONE_LABEL, "")
+
+    def share_with(self, other: Self) -> None:
+        Record.share_with(self, other)
+        share_maps(self.status, "allocatable")
+        self.status.share_words()
 
 
 class PriorityClass(Record):

@@ -1,13 +1,14 @@
 """Claims, volumes and their classes."""
 
 from datetime import datetime
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from kubevitals.kinds.base import EMPTY, Conditioned, Kind, Labels, Part, Record
 from kubevitals.kinds.placement import NodeSelector, TopologyTerm
 from kubevitals.kinds.podspec import Requirements
 from kubevitals.kinds.quantity import Quantity, Resources
 from kubevitals.kinds.selectors import Selector
+from kubevitals.kinds.sharing import share_fields
 
 _CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
 _DEFAULT_ANNOTATIONS = (
@@ -72,6 +73,11 @@ class PersistentVolumeClaim(Record):
         """Whether the scheduler has placed a pod of it, which is what WaitForFirstConsumer waits for."""
         return "volume.kubernetes.io/selected-node" in self.metadata.annotations
 
+    def share_with(self, other: Self) -> None:
+        Record.share_with(self, other)
+        share_fields(self.spec, other.spec)
+        share_fields(self.status, other.status)
+
 
 class VolumeAffinity(Part):
     required: NodeSelector | None = None
@@ -114,6 +120,11 @@ class PersistentVolume(Record):
     @property
     def size(self) -> Quantity:
         return self.spec.capacity.get("storage", 0)
+
+    def share_with(self, other: Self) -> None:
+        Record.share_with(self, other)
+        share_fields(self.spec, other.spec)
+        share_fields(self.status, other.status)
 
 
 class StorageClass(Record):
