@@ -11,8 +11,10 @@ from msgspec.structs import force_setattr
 from kubevitals.kinds.base import ManagedEntry, ObjectMeta, Part, Record
 
 R = TypeVar("R", bound=Record)
+T = TypeVar("T")
 
 _DEEPEST = 100
+_AT = " - at `$"
 _STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[][{}]')
 
 
@@ -30,6 +32,20 @@ class _Identified(Part):
 @cache
 def decoder_for(shape: Any) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(shape)
+
+
+def decode_at(decoder: msgspec.json.Decoder[T], data: bytes | Raw, path: str) -> T:
+    """Decode a field that was left raw, so that an error says where in the object it is."""
+    try:
+        return decoder.decode(data)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"{error}{_AT}.{path}`") from error
+
+
+def _with_one_path(message: str) -> str:
+    """Join the paths that each decoder on the way out has added to an error."""
+    problem, *paths = message.split(_AT)
+    return f"{problem}{_AT}{''.join(each.removesuffix('`') for each in reversed(paths))}`" if paths else problem
 
 
 def shallow(data: bytes) -> bytes:
@@ -86,7 +102,7 @@ def decode(record_type: type[R], data: bytes | Raw) -> R:
         return decoder.decode(data)
     except msgspec.ValidationError as error:
         record = record_type(metadata=_metadata_of(data))
-        force_setattr(record, "unreadable", str(error))
+        force_setattr(record, "unreadable", _with_one_path(str(error)))
         return record
 
 

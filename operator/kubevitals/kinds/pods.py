@@ -13,11 +13,10 @@ from kubevitals.kinds.base import Conditioned, Kind, MemberMeta, Part, Record
 from kubevitals.kinds.podspec import Container, PodSpec
 from kubevitals.kinds.quantity import Quantity
 from kubevitals.kinds.sharing import share_fields, shared
-from kubevitals.kinds.sibling_specs import SiblingSpecs
+from kubevitals.kinds.sibling_specs import decode_pod_spec
 
 _IMPLIED_WHEN_TRUE = frozenset({"PodReadyToStartContainers", "Initialized", "ContainersReady", "PodScheduled"})
 _NO_SPEC = Raw(b"{}")
-_SPECS = SiblingSpecs()
 
 
 class Waiting(Part):
@@ -90,7 +89,7 @@ class Pod(Record):
 
     metadata: MemberMeta = MemberMeta()
     spec: PodSpec = field(default=PodSpec(), name="-spec")
-    """Without the service account token's volume, whose name is random."""
+    """Without the service account token's volume, whose name is random, or an affinity for just the node it is on."""
     undecoded: Raw = field(default=_NO_SPEC, name="spec")
     status: PodStatus = PodStatus()
 
@@ -103,7 +102,7 @@ class Pod(Record):
 
     def __post_init__(self) -> None:
         if self.undecoded is not _NO_SPEC:
-            spec, node = _SPECS.decode(bytes(self.undecoded))
+            spec, node = decode_pod_spec(bytes(self.undecoded))
             force_setattr(self, "spec", spec)
             force_setattr(self, "node", sys.intern(node))
             force_setattr(self, "undecoded", _NO_SPEC)
@@ -165,9 +164,9 @@ class Pod(Record):
 
     def share_with(self, other: Self) -> None:
         Record.share_with(self, other)
-        if self.spec is other.spec or self.spec == other.spec:
-            force_setattr(self, "spec", other.spec)
-        elif self.metadata.controller and self.metadata.controller == other.metadata.controller:
+        if self.spec is other.spec:
+            return
+        if self.metadata.controller and self.metadata.controller is other.metadata.controller:
             share_fields(self.spec, other.spec)
         else:
             self.spec.share_common_parts()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from weakref import WeakValueDictionary
 
 from msgspec import Raw, field
 from msgspec.json import Decoder
@@ -9,6 +10,7 @@ from msgspec.structs import force_setattr
 
 from kubevitals.kinds.addresses import Address, in_container
 from kubevitals.kinds.base import EMPTY, Labels, Part, trimmed_annotations
+from kubevitals.kinds.decoding import decode_at
 from kubevitals.kinds.heap import Heap, heap_in
 from kubevitals.kinds.placement import Affinity, SpreadConstraint, Toleration
 from kubevitals.kinds.quantity import Quantity, Resources
@@ -132,7 +134,7 @@ class VolumeMount(Part):
     read_only: bool = False
 
 
-class Container(Part):
+class Container(Part, gc=True, weakref=True):
     name: str = ""
     image: str = ""
     image_pull_policy: str = ""
@@ -188,12 +190,29 @@ def _without_values(
     env: bytes, command: bytes, args: bytes, overrides: bool
 ) -> tuple[tuple[EnvVar, ...], tuple[Address, ...], str, Heap | None]:
     """Return what is kept of these. The pods of one template are read once, and share the result."""
-    variables = _VARIABLES.decode(env) or ()
+    variables = decode_at(_VARIABLES, env, "env") or ()
     kept = [EnvVar(each.name, each.value_from) for each in variables if overrides or each.value_from]
     literals = [(each.name, str(each.value)) for each in variables if each.value]
-    lines = [" ".join(map(str, _WORDS.decode(each) or ())) for each in (command, args)]
+    words = decode_at(_WORDS, command, "command"), decode_at(_WORDS, args, "args")
+    lines = [" ".join(map(str, each or ())) for each in words]
     names = " ".join([each.name for each in variables if not each.value_from])
     return tuple(kept), in_container(literals, *lines), names, heap_in([*literals, ("", " ".join(lines))])
+
+
+_CONTAINER = Decoder(Container)
+_containers_in_use: WeakValueDictionary[int, Container] = WeakValueDictionary()
+
+
+def _containers(written: tuple[Raw, ...], path: str) -> tuple[Container, ...]:
+    """Decode containers, but reuse any that a record holds already, as a pod's template and its siblings do."""
+    containers = []
+    for position, json in enumerate(map(bytes, written)):
+        container = _containers_in_use.get(digest := hash(json))
+        if container is None:
+            container = _containers_in_use[digest] = decode_at(_CONTAINER, json, f"{path}[{position}]")
+            container.share_common_parts()
+        containers.append(container)
+    return tuple(containers)
 
 
 class ClaimRef(Part):
@@ -263,9 +282,9 @@ class DnsConfig(Part):
         return [name for name, present in given.items() if present]
 
 
-class PodSpec(Part):
-    containers: tuple[Container, ...] = ()
-    init_containers: tuple[Container, ...] = ()
+class PodSpec(Part, gc=True, weakref=True):
+    containers: tuple[Container, ...] = field(default=(), name="-containers")
+    init_containers: tuple[Container, ...] = field(default=(), name="-initContainers")
     volumes: tuple[Volume, ...] = ()
     node_name: str = ""
     """Set on templates only. A pod's node is `Pod.node`, so that pods on different nodes share one spec."""
@@ -293,6 +312,17 @@ class PodSpec(Part):
     resources: Requirements = Requirements()
     overhead: Resources = EMPTY
 
+    raw_containers: tuple[Raw, ...] = field(default=(), name="containers")
+    raw_init_containers: tuple[Raw, ...] = field(default=(), name="initContainers")
+
+    def __post_init__(self) -> None:
+        if self.raw_containers:
+            force_setattr(self, "containers", _containers(self.raw_containers, "containers"))
+            force_setattr(self, "raw_containers", ())
+        if self.raw_init_containers:
+            force_setattr(self, "init_containers", _containers(self.raw_init_containers, "initContainers"))
+            force_setattr(self, "raw_init_containers", ())
+
     @property
     def running_containers(self) -> tuple[Container, ...]:
         """The containers that run for the pod's whole life: ordinary ones and native sidecars."""
@@ -313,9 +343,8 @@ class PodSpec(Part):
 
     def share_common_parts(self) -> None:
         share_common(self, "tolerations", "scheduler_name", "restart_policy", "dns_policy", "security_context")
+        share_maps(self, "node_selector")
         force_setattr(self, "volumes", tuple(map(shared, self.volumes)))
-        for container in self.init_containers + self.containers:
-            container.share_common_parts()
 
 
 class TemplateMeta(Part):

@@ -1,64 +1,67 @@
 """Decodes the spec of the pods of one template once.
 
-In a list such pods come one after another, and the JSON of their specs differs in two names only: the node's, and the
-random one of the service account token's volume. So a spec is first compared with the last one that was decoded, with
-those two filled in, which is several times quicker than decoding it.
+The JSON of their specs differs in two names only: the node's, and the random one of the service account token's volume.
+So a spec is first looked up by a digest of its JSON without those, which is several times quicker than decoding it.
 """
 
 import re
-from typing import NamedTuple
+from weakref import WeakValueDictionary
 
-from msgspec import ValidationError
 from msgspec.json import Decoder
 from msgspec.structs import force_setattr
 
+from kubevitals.kinds.decoding import decode_at
+from kubevitals.kinds.placement import NodeSelector, NodeSelectorTerm
 from kubevitals.kinds.podspec import TOKEN_VOLUME, PodSpec
+from kubevitals.kinds.selectors import Requirement
 
 _SPEC = Decoder(PodSpec)
+_TOKEN_PREFIX = TOKEN_VOLUME.encode()
+_find_token = re.compile(rb"%b\w{5}" % _TOKEN_PREFIX).search
 _NODE_KEY = b'"nodeName":'
-_are_names = re.compile(rb"(?:%b\w{5})? [\w.-]+" % TOKEN_VOLUME.encode()).fullmatch
+_match_node = re.compile(rb' ?"([\w.-]+)"').match
+
+# As the API server writes them. A spec in any other form decodes to the same, but shares less of the work.
+_PIN = b'{"key":"metadata.name","operator":"In","values":["%b"]}'
+_TOKEN_MOUNT = b'{"name":"%b","readOnly":true,"mountPath":"/var/run/secrets/kubernetes.io/serviceaccount"}'
+
+_in_use: WeakValueDictionary[int, PodSpec] = WeakValueDictionary()
 
 
-class _Decoded(NamedTuple):
-    spec: PodSpec
-    head: list[bytes]
-    tail: list[bytes]
-    """The JSON before and after the node's name, split at each mention of the token's volume."""
-    token: slice
-    """Where the first mention is."""
+def decode_pod_spec(json: bytes) -> tuple[PodSpec, str]:
+    """Return a pod's spec without its node and its token's volume, and the name of that node."""
+    token = found[0] if (found := _find_token(json)) else _TOKEN_PREFIX
+    head, _, tail = json.replace(token, _TOKEN_PREFIX).rpartition(_NODE_KEY)
+    node = b""
+    if found := _match_node(tail):
+        node, tail = found[1], tail[found.end() :].replace(_PIN % found[1], _PIN)
+    digest = hash((head, tail))
+    if (spec := _in_use.get(digest)) is not None:
+        return spec, node.decode()
+
+    spec = decode_at(_SPEC, _without_mounts_of(token, json), "spec")
+    node_name, pinned = spec.node_name, _is_pinned(spec)
+    # The names could have been found in other places: a selector can have a label that is called nodeName.
+    token_is_right = token == _TOKEN_PREFIX or token.decode() in [each.name for each in spec.volumes]
+    node_is_right = node.decode() == node_name and _NODE_KEY not in head and tail.count(_PIN) <= pinned
+    if token_is_right and node_is_right:
+        _in_use[digest] = spec
+    force_setattr(spec, "node_name", "")
+    force_setattr(spec, "volumes", tuple([each for each in spec.volumes if not each.name.startswith(TOKEN_VOLUME)]))
+    if pinned:
+        force_setattr(spec.affinity.node_affinity, "required", None)
+    return spec, node_name
 
 
-class SiblingSpecs:
-    def __init__(self) -> None:
-        self._last: _Decoded | None = None
+def _without_mounts_of(token: bytes, json: bytes) -> bytes:
+    """Make the JSON of the containers that of their template's, so that the two share them."""
+    mount = _TOKEN_MOUNT % token
+    return json.replace(b"," + mount, b"").replace(b',"volumeMounts":[%b]' % mount, b"")
 
-    def decode(self, json: bytes) -> tuple[PodSpec, str]:
-        """Return a pod's spec without its node and its token's volume, and the name of that node."""
-        if last := self._last:
-            token = json[last.token]
-            if json.startswith(head := token.join(last.head)) and json.endswith(tail := token.join(last.tail)):
-                node = json[len(head) : -len(tail)]
-                if _are_names(token + b" " + node):
-                    return last.spec, node.decode()
-        return self._decode_anew(json)
 
-    def _decode_anew(self, json: bytes) -> tuple[PodSpec, str]:
-        try:
-            spec = _SPEC.decode(json)
-        except ValidationError as error:
-            raise ValueError(str(error).replace("`$", "`$.spec")) from error
-        node, token, others = spec.node_name, b"", []
-        for volume in spec.volumes:
-            if volume.name.startswith(TOKEN_VOLUME):
-                token = volume.name.encode()
-            else:
-                others.append(volume)
-        force_setattr(spec, "node_name", "")
-        force_setattr(spec, "volumes", tuple(others))
-        key = json.rfind(_NODE_KEY)
-        start = json.find(b'"', key + len(_NODE_KEY)) + 1
-        # A selector can have a label that is called nodeName.
-        if node and key > 0 and json.startswith(f'{node}"'.encode(), start) and json.find(b"nodeName", 0, key) < 0:
-            head, tail = (each.split(token) if token else [each] for each in (json[:start], json[start + len(node) :]))
-            self._last = _Decoded(spec, head, tail, slice(len(head[0]), len(head[0]) + len(token)))
-        return spec, node
+def _is_pinned(spec: PodSpec) -> bool:
+    """Whether its required node affinity only names the node that it is on, as that of a DaemonSet's pod does."""
+    required = spec.affinity.node_affinity.required
+    return required is not None and required == NodeSelector(
+        (NodeSelectorTerm(match_fields=(Requirement("metadata.name", "In", (spec.node_name,)),)),)
+    )

@@ -9,6 +9,7 @@ from msgspec import Raw, field
 from msgspec.structs import force_setattr
 
 from kubevitals.kinds.base import EMPTY, Condition, Conditioned, Kind, Labels, MemberMeta, Part, Record
+from kubevitals.kinds.decoding import decode_at
 from kubevitals.kinds.podspec import Named, PodSpec, PodTemplate, TemplateMeta
 from kubevitals.kinds.selectors import Selector
 from kubevitals.kinds.sharing import share_maps
@@ -127,6 +128,7 @@ class Replicated(Workload):
     def share_with(self, other: Self) -> None:
         Workload.share_with(self, other)
         share_maps(self.spec.selector, "match_labels")
+        self.status.share_words()
 
     def same_but_for_readiness(self, other: Self) -> bool:
         return bool(_lasting(self) == _lasting(other))
@@ -303,7 +305,7 @@ class ReplicaSet(Replicated):
         if owner is not None and owner.kind == "Deployment":
             decoded = PodTemplate(template.metadata)
         else:
-            decoded = PodTemplate(template.metadata, _POD_SPEC.decode(template.spec))
+            decoded = PodTemplate(template.metadata, decode_at(_POD_SPEC, template.spec, "spec.template.spec"))
         force_setattr(self.spec, "template", decoded)
         force_setattr(self.spec, "undecoded", None)
 

@@ -56,8 +56,11 @@ def test_requests_add_up_as_in_the_scheduler():
         "overhead": {"cpu": "50m"},
     }
 
-    assert requests_of(msgspec.convert(spec, PodSpec)) == {"cpu": Decimal("1.25"), "memory": 1024}
-    assert requests_of(msgspec.convert(spec | {"resources": cpu("3")}, PodSpec))["cpu"] == Decimal("3.05")
+    def requested(spec):
+        return requests_of(msgspec.json.decode(msgspec.json.encode(spec), type=PodSpec))
+
+    assert requested(spec) == {"cpu": Decimal("1.25"), "memory": 1024}
+    assert requested(spec | {"resources": cpu("3")})["cpu"] == Decimal("3.05")
 
 
 def test_pod_unschedulable_fires_with_the_most_that_is_free():
