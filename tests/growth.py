@@ -1,9 +1,11 @@
 """Counts work, so that a test can show how it grows without a clock."""
 
 import cProfile
+import gc
 import json
 import re
 import sys
+from collections import Counter
 from contextlib import contextmanager
 
 ONE_OF_A_KIND = ("Namespace", "CustomResourceDefinition", "HealthPolicy")
@@ -21,7 +23,11 @@ class LineCounter:
     """Counts lines as they run, and so also sees a loop that calls nothing."""
 
     def __init__(self):
-        self.lines = 0
+        self.by_function = Counter()
+
+    @property
+    def lines(self):
+        return self.by_function.total()
 
     @contextmanager
     def counting(self):
@@ -32,9 +38,29 @@ class LineCounter:
         finally:
             sys.settrace(before)
 
-    def _trace(self, *_):
-        self.lines += 1
+    def _trace(self, frame, *_):
+        self.by_function[frame.f_code.co_filename, frame.f_code.co_qualname] += 1
         return self._trace
+
+
+def superlinear_in(function, size):
+    """Name the product's functions in which an item takes half as many lines again at ten times the size."""
+
+    def lines_at(size):
+        function(size)  # This fills the caches.
+        gc.collect()
+        counter = LineCounter()
+        with counter.counting():
+            function(size)
+        return counter.by_function
+
+    small, large = lines_at(size), lines_at(10 * size)
+    return "\n".join(
+        f"{file.rpartition('/kubevitals/')[2]} {name}: {small[file, name]} to {lines}"
+        for (file, name), lines in large.items()
+        # One that does not run at all at the small size is behind a cache, which the large size overflows.
+        if "/operator/kubevitals/" in file and small[file, name] and lines > 15 * max(small[file, name], 5 * size)
+    )
 
 
 def multiplied(manifests, times):

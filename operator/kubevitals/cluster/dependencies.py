@@ -13,10 +13,10 @@ from msgspec import Struct
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from kubevitals.cluster.indices import by_name
 from kubevitals.cluster.owners import SubjectKey, key_of
 from kubevitals.cluster.reader import Cluster, derived
 from kubevitals.kinds.addresses import REFERENCE, Address, is_dialled, stem_of
-from kubevitals.kinds.base import Record
 from kubevitals.kinds.batch import CronJob
 from kubevitals.kinds.configmaps import ConfigMap
 from kubevitals.kinds.podspec import Container, PodSpec, SourceRef
@@ -138,7 +138,7 @@ def service_meant(target: Target, namespace: str, cluster: Cluster) -> Service |
         return None
     candidates = [cluster.seen.get(Service, where, similar)] if similar else []
     if not names:
-        candidates += (e for e in cluster.seen.lookup(Service, None, _by_name, name) if is_typo(where, e.namespace))
+        candidates += (e for e in cluster.seen.lookup(Service, None, by_name, name) if is_typo(where, e.namespace))
     for service in filter(None, candidates):
         if not target.port or not service.spec.ports or service.port(target.port):
             return service
@@ -202,10 +202,6 @@ def _workload_by_service(workload: Workload) -> Iterator[Hashable]:
         yield from (each.config_map_ref.name for each in container.env_from if each.config_map_ref)
         sources = (each.value_from for each in container.env if each.value_from)
         yield from (each.config_map_key_ref.name for each in sources if each.config_map_key_ref)
-
-
-def _by_name(record: Record) -> tuple[str]:
-    return (record.name,)
 
 
 @derived

@@ -55,6 +55,10 @@ def by_controller_if_unwell(pod: Pod) -> tuple[str, ...]:
     return () if pod.well else by_controller(pod)
 
 
+def by_name(record: Record) -> tuple[str]:
+    return (record.name,)
+
+
 def by_involved(event: Event) -> tuple[tuple[str, str]]:
     return ((event.involved_object.kind, event.involved_object.name),)
 

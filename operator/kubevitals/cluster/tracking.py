@@ -21,7 +21,8 @@ A cell lives for as long as another cell reads it or someone has asked to `keep`
 import heapq
 import itertools
 from collections import OrderedDict, deque
-from collections.abc import Callable, Container, Hashable
+from collections.abc import Callable, Container, Hashable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
@@ -169,6 +170,18 @@ class Tracker:
         if isinstance(cell.value, _Failure):
             raise cell.value.error.with_traceback(None)
         return cell.value
+
+    @contextmanager
+    def remembering(self) -> Iterator[None]:
+        """Stand in for a running cell, so that each `value` is computed once. The store must not change meanwhile."""
+        outer = self.current
+        cell = self.current = Cell(id, None, Queue(), "")
+        try:
+            yield
+        finally:
+            self.current = outer
+            for other in self._forget_reads(cell):
+                self._collect(other)
 
     def keep(self, function: Callable[[Any], Any], argument: Hashable, queue: Queue, namespace: str = "") -> None:
         """Run `function(argument)`, and again after each change to what it reads, until it is released."""

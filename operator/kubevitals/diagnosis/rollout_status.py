@@ -10,6 +10,7 @@ from msgspec.structs import force_setattr
 from kubevitals.checks.api import LONG, SHORT_OF_PODS, latest
 from kubevitals.checks.common.selection import services_selecting
 from kubevitals.checks.storage._users import pods_using
+from kubevitals.cluster.indices import by_name
 from kubevitals.cluster.owners import SubjectKey, key_of, pods_of, subject_of
 from kubevitals.cluster.reader import Cluster, NotCovered
 from kubevitals.diagnosis.answers import diagnose_subjects, record_or_stand_in
@@ -95,7 +96,8 @@ def progress_of(
     namespaces = {each.name for each in targets if isinstance(each, Namespace)}
     records = {key_of(each): each for each in (*targets, *(r for name in namespaces for r in _awaited(name, cluster)))}
     records |= {key: _existing(key, cluster) for key in implied if not _has_ended(key, cluster)}
-    fronts = {key_of(service): service for each in records.values() for service in _services_of(each, cluster)}
+    with cluster.store.tracker.remembering():
+        fronts = {key_of(service): service for each in records.values() for service in _services_of(each, cluster)}
     whole = diagnose_subjects([*records, *fronts], cluster, now, reveal=reveal)
     for key, service in fronts.items():
         if key in whole.subjects and _misses_its_pods(whole.subjects[key]):
@@ -143,7 +145,7 @@ def _services_of(record: Record, cluster: Cluster) -> list[Service]:
     """Return the Services that select a workload's template, or that bear its name and so may be meant to."""
     if not isinstance(record, Replicated):
         return []
-    named = [each for each in cluster.last_known.all(Service, record.namespace) if each.name == record.name]
+    named = cluster.last_known.lookup(Service, record.namespace, by_name, record.name)
     return [*named, *services_selecting(record.selectable_labels, record.namespace, cluster.last_known)]
 
 

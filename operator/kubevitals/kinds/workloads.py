@@ -104,6 +104,10 @@ class Replicated(Workload):
         return self.spec.template
 
     @property
+    def pod_selector(self) -> Selector:
+        return self.spec.selector
+
+    @property
     def desired(self) -> int:
         return self.spec.replicas
 

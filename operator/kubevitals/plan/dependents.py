@@ -1,11 +1,13 @@
 """Finds the objects that are not changed themselves, but that a change can break or mend."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from kubevitals.checks.common.consumers import entrances_to
 from kubevitals.checks.common.required_objects import required_objects_of
 from kubevitals.checks.common.selection import selecting
 from kubevitals.cluster.dependencies import addresses_of, service_names
+from kubevitals.cluster.indices import by_name
 from kubevitals.cluster.owners import SubjectKey, key_of
 from kubevitals.cluster.reader import Cluster
 from kubevitals.kinds.accounts import ServiceAccount
@@ -24,7 +26,7 @@ from kubevitals.kinds.scaling import HorizontalPodAutoscaler, PodDisruptionBudge
 from kubevitals.kinds.secrets import Secret
 from kubevitals.kinds.services import Service
 from kubevitals.kinds.storage import PersistentVolumeClaim, StorageClass
-from kubevitals.kinds.workloads import DaemonSet, Deployment, Replicated, StatefulSet, Workload
+from kubevitals.kinds.workloads import DaemonSet, Deployment, StatefulSet, Workload
 from kubevitals.plan.changes import Change
 from kubevitals.plan.result import Action
 
@@ -42,16 +44,32 @@ _USERS: dict[type[Record], tuple[type[Record], ...]] = {
 }
 
 
+class _All(NamedTuple):
+    """Every object of a kind, in one namespace or in all. Many changes can name the same ones."""
+
+    kind: type[Record]
+    namespace: str | None
+
+
 def dependents_of(changes: Sequence[Change], cluster: Cluster) -> dict[SubjectKey, Change]:
     """Return each dependent, with the change that bears on it most directly."""
     found: dict[SubjectKey, Change] = {}
-    for change in sorted(changes, key=lambda each: each.action is not Action.DELETE):
-        for record in filter(None, (change.old, change.new)):
-            for each in _directly_on(record, change, cluster.seen):
+    taken: set[_All] = set()
+
+    def add(dependents: Iterable[Record | _All], change: Change) -> None:
+        for each in dependents:
+            if not isinstance(each, _All):
                 found.setdefault(key_of(each), change)
-    for change in changes:
-        for each in _loosely_on(change, cluster.seen):
-            found.setdefault(key_of(each), change)
+            elif each not in taken:
+                taken.add(each)
+                add(cluster.seen.all(*each), change)
+
+    with cluster.store.tracker.remembering():
+        for change in sorted(changes, key=lambda each: each.action is not Action.DELETE):
+            for record in filter(None, (change.old, change.new)):
+                add(_directly_on(record, change, cluster.seen), change)
+        for change in changes:
+            add(_loosely_on(change, cluster.seen), change)
     return found
 
 
@@ -65,9 +83,10 @@ def readmitted_by(changes: Sequence[Change], cluster: Cluster) -> dict[SubjectKe
         elif isinstance(record, Namespace) and change.touches("metadata.labels"):
             found |= dict.fromkeys(map(key_of, _workloads(record.name, cluster.seen)), change)
         elif isinstance(record, HorizontalPodAutoscaler) and change.touches("spec.minReplicas"):
-            target = by_target(record)[0]
-            scaled = (e for e in _workloads(record.namespace, cluster.seen) if (e.KIND.name, e.name) == target)
-            found |= dict.fromkeys(map(key_of, scaled), change)
+            target = record.spec.scale_target_ref
+            for kind in (each for each in WORKLOADS if each.KIND.name == target.kind):
+                scaled = cluster.seen.lookup(kind, record.namespace, by_name, target.name)
+                found |= {key_of(each): change for each in scaled if not each.deleting}
     return found
 
 
@@ -80,7 +99,7 @@ def _by_required_object(workload: Workload) -> Iterator[tuple[type[Record], str]
     return ((each.kind, each.name) for each in required_objects_of(workload.template.spec))
 
 
-def _directly_on(record: Record, change: Change, cluster: Cluster) -> Iterator[Record]:
+def _directly_on(record: Record, change: Change, cluster: Cluster) -> Iterator[Record | _All]:
     namespace = record.namespace
     if isinstance(record, Workload | Pod):
         for holder in (Service, PodDisruptionBudget, NetworkPolicy):
@@ -97,21 +116,20 @@ def _directly_on(record: Record, change: Change, cluster: Cluster) -> Iterator[R
             yield from cluster.lookup(kind, namespace or None, _by_required_object, (type(record), record.name))
     elif isinstance(record, HorizontalPodAutoscaler):
         yield from cluster.lookup(HorizontalPodAutoscaler, namespace, by_target, by_target(record)[0])
-        yield from cluster.all(PodDisruptionBudget, namespace)
+        yield _All(PodDisruptionBudget, namespace)
 
 
-def _loosely_on(change: Change, cluster: Cluster) -> Iterator[Record]:
+def _loosely_on(change: Change, cluster: Cluster) -> Iterator[Record | _All]:
     """Yield the objects that are too few to be worth telling apart."""
     record = change.record
     if isinstance(record, Workload) and change.touches(f"{record.TEMPLATE_PATH}.metadata"):
-        yield from cluster.all(NetworkPolicy, record.namespace)
-        for each in _workloads(record.namespace, cluster):
-            if isinstance(each, Replicated) and each.spec.selector.matches(record.selectable_labels):
-                yield each
+        yield _All(NetworkPolicy, record.namespace)
+        for holder in (Deployment, StatefulSet, DaemonSet):
+            yield from selecting(holder, record.selectable_labels, record.namespace, cluster)
     far = not record.namespace or isinstance(record, Gateway | ReferenceGrant)
     if change.action is Action.DELETE or not far or (change.action is Action.UPDATE and record.namespace):
         for kind in _USERS.get(type(record), ()):
-            yield from cluster.all(kind, None if far else record.namespace)
+            yield _All(kind, None if far else record.namespace)
 
 
 def _ports(service: Record | None) -> set[int]:

@@ -1,13 +1,10 @@
 """Finds the name that was likely meant, for a name that no object has."""
 
 from kubevitals.checks.common.selection.differences import compare_values
+from kubevitals.cluster.indices import by_name
 from kubevitals.cluster.reader import Cluster, derived
 from kubevitals.kinds.base import Record
 from kubevitals.model.text import nearest
-
-
-def _by_name(record: Record) -> tuple[str]:
-    return (record.name,)
 
 
 @derived
@@ -21,7 +18,7 @@ def similar_name(kind: type[Record], namespace: str | None, name: str, cluster: 
 
 def namespaces_with(kind: type[Record], name: str, cluster: Cluster) -> list[str]:
     """Return the namespaces that have an object of exactly that name."""
-    return [each.namespace for each in cluster.seen.lookup(kind, None, _by_name, name)]
+    return [each.namespace for each in cluster.seen.lookup(kind, None, by_name, name)]
 
 
 def is_slip(name: str, similar: str) -> bool:

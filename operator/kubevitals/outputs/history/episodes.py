@@ -7,6 +7,7 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import islice
 
 import msgspec
 from msgspec.structs import replace
@@ -80,7 +81,7 @@ class Episodes:
             started=finding.since or now,
             finding=replace(finding, recovering=False),
             affected=count.subjects,
-            affected_subjects=_named(replace(each, uid="") for each in others),
+            affected_subjects=_named(replace(each, uid="") for each in islice(others, _MOST_NAMED)),
         )
         if episode is None or not continues(seen, episode.status):
             digest = hashlib.sha256(msgspec.json.encode((root, seen.started))).hexdigest()[:5]
