@@ -76,11 +76,12 @@ def test_the_running_pods_of_a_daemon_set_share_a_spec():
 
 
 @pytest.mark.parametrize("node", ["", "another-node"])
-def test_a_pod_that_is_not_on_the_node_it_is_pinned_to_keeps_its_affinity(node):
-    pods = [pod(node, after=pinned_to(wanted)) for wanted in "ab"]
+@pytest.mark.parametrize("form", [FROM_THE_SERVER, FROM_KUBECTL])
+def test_a_pod_that_is_not_on_the_node_it_is_pinned_to_keeps_its_affinity(node, form):
+    pods = [pod(on, form=form, after=pinned_to(wanted)) for on, wanted in (("a", "a"), (node, "a"), (node, "b"))]
 
     required = [str(each.spec.affinity.node_affinity.required) for each in pods]
-    assert required == ["metadata.name=a", "metadata.name=b"]
+    assert required == ["None", "metadata.name=a", "metadata.name=b"]
 
 
 def test_a_pod_that_only_prefers_its_node_keeps_that_preference():

@@ -1,7 +1,6 @@
 """A pod's spec, as pods and templates hold it. Of env values, commands and arguments, only addresses are kept."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from weakref import WeakValueDictionary
 
 from msgspec import Raw, field
@@ -185,11 +184,10 @@ class Container(Part, gc=True, weakref=True):
         force_setattr(self, "env", tuple(map(shared, self.env)))
 
 
-@lru_cache(maxsize=256)
 def _without_values(
     env: bytes, command: bytes, args: bytes, overrides: bool
 ) -> tuple[tuple[EnvVar, ...], tuple[Address, ...], str, Heap | None]:
-    """Return what is kept of these. The pods of one template are read once, and share the result."""
+    """Return what is kept of these: the variables, the addresses, the names of the literals, and the heap."""
     variables = decode_at(_VARIABLES, env, "env") or ()
     kept = [EnvVar(each.name, each.value_from) for each in variables if overrides or each.value_from]
     literals = [(each.name, str(each.value)) for each in variables if each.value]

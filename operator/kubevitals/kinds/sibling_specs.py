@@ -43,7 +43,7 @@ def decode_pod_spec(json: bytes) -> tuple[PodSpec, str]:
     node_name, pinned = spec.node_name, _is_pinned(spec)
     # The names could have been found in other places: a selector can have a label that is called nodeName.
     token_is_right = token == _TOKEN_PREFIX or token.decode() in [each.name for each in spec.volumes]
-    node_is_right = node.decode() == node_name and _NODE_KEY not in head and tail.count(_PIN) <= pinned
+    node_is_right = node.decode() == node_name and _NODE_KEY not in head and tail.count(_PIN) == pinned
     if token_is_right and node_is_right:
         _in_use[digest] = spec
     force_setattr(spec, "node_name", "")
