@@ -38,21 +38,18 @@ def names(count):
 
 def app(name, release):
     """A workload with all that a chart puts around it, each part of which differs from release to release."""
-    selector = {"matchLabels": {"app": name}}
     backend = {"service": {"name": name, "port": {"number": 80}}}
     path = {"path": f"/{release}", "pathType": "Prefix", "backend": backend}
     rule = {"host": f"{name}.example.com", "http": {"paths": [path]}}
-    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": name}
-    scaling = {"scaleTargetRef": target, "minReplicas": release, "maxReplicas": 9}
     settings = {"envFrom": [{"configMapRef": {"name": name}}]}
     return [
         kit.deployment(name, labels={"release": str(release)}, **settings, **asks("1m")),
         kit.config_map(name, RELEASE=str(release)),
         kit.service(name, sessionAffinity="ClientIP" if release > 1 else "None"),
         kit.obj("networking.k8s.io/v1", "Ingress", name, {"rules": [rule]}),
-        kit.obj("autoscaling/v2", "HorizontalPodAutoscaler", name, scaling),
-        kit.obj("policy/v1", "PodDisruptionBudget", name, {"selector": selector, "maxUnavailable": release}),
-        kit.obj("networking.k8s.io/v1", "NetworkPolicy", name, {"podSelector": selector, "ingress": [{}]}),
+        kit.autoscaler(name, minReplicas=release, maxReplicas=9),
+        kit.budget(name, name, maxUnavailable=release),
+        kit.network_policy(name, {"app": name}, ingress=[{}]),
     ]
 
 
@@ -145,7 +142,7 @@ def on_a_dead_registry(pod):
 
 
 @pytest.mark.parametrize(("make", "one_root"), [(not_found, False), (on_a_dead_registry, True)])
-def test_scan_and_why_with_many_root_causes_or_many_victims_of_one(saved, make, one_root):
+def test_scan_and_why_with_many_root_causes_or_many_victims_of_one(make, one_root):
     def explain(size):
         workloads = [kit.deployment(name, image=f"registry.example.com/{name}:1") for name in names(size)]
         objects = flattened([rolled_out(each, make), kit.service(each["metadata"]["name"])] for each in workloads)
